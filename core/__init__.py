@@ -1,0 +1,1 @@
+"""Numerics and search. No sockets, no clock, no printing."""

@@ -1,0 +1,88 @@
+"""What a search chooses (a candidate), what it holds fixed (a problem), and what it learns (a trial)."""
+
+import math
+from collections.abc import Iterable
+from typing import Literal
+
+from msgspec import Struct
+
+ModelName = Literal["eps-svr", "nu-svr", "svc"]
+Status = Literal["ok", "step-limit", "stalled", "overflow"]
+
+TOLERANCE = 1e-3  # the largest KKT violation of a fit that may win, as in LIBSVM
+
+
+class Preprocessing(Struct, frozen=True, omit_defaults=True):
+    """What is fitted on each fold's training rows before the kernel."""
+
+    scale_x: Literal["standard", "minmax", "none"] = "standard"
+    low: float = -1.0  # the ends of the minmax range
+    high: float = 1.0
+    scale_y: Literal["standard", "none"] = "standard"
+    pca: float = 0.0  # 0: none; under 1: a share of the variance; else a count of components
+    unskew: bool = False  # compress long-tailed columns before scaling
+
+
+class Candidate(Struct, frozen=True, omit_defaults=True):
+    """One point of a search. The parameters mean what they do in LIBSVM, on the scaled data."""
+
+    kernel: str = "rbf"
+    C: float = 1.0
+    gamma: float = 1.0
+    epsilon: float = 0.1
+    nu: float = 0.5
+    degree: int = 3
+    coef0: float = 0.0
+    # Recency, for u from 0 (the oldest training row) to 1 (the newest):
+    # C is multiplied by oldest_weight + (1 - oldest_weight) * u**weight_power,
+    # and epsilon by 1 - u**tube_power, or by 1 when tube_power is 0.
+    oldest_weight: float = 1.0
+    weight_power: float = 1.0
+    tube_power: float = 0.0
+    widths: tuple[float, ...] = ()  # a scaled feature is divided by its width; () means all 1
+    dropped: tuple[int, ...] = ()  # the features left out, ascending
+    preprocessing: Preprocessing = Preprocessing()
+
+    def kernel_only(self) -> "Candidate":
+        """Equal for candidates that can share one kernel matrix."""
+        return Candidate(
+            kernel=self.kernel,
+            gamma=self.gamma,
+            degree=self.degree,
+            coef0=self.coef0,
+            widths=self.widths,
+            dropped=self.dropped,
+            preprocessing=self.preprocessing,
+        )
+
+
+class Problem(Struct, frozen=True, omit_defaults=True):
+    """The formulation, and the targets that share one candidate."""
+
+    model: ModelName = "eps-svr"
+    targets: tuple[int, ...] = (0,)
+    shared_bias: bool = False
+    balanced: bool = False  # weigh classes inversely to their size
+
+
+class Trial(Struct, frozen=True):
+    """A candidate scored on every fold. Scores are NaN, and the loss infinite, unless the status is ok."""
+
+    candidate: Candidate
+    targets: tuple[int, ...]
+    status: Status
+    score: float  # the metric, averaged over the targets
+    loss: float  # the score, negated where higher is better
+    target_scores: tuple[float, ...]
+    fold_losses: tuple[float, ...]  # one a fold, for paired comparisons
+    steps: int
+    rows: int
+    tolerance: float
+    full: bool  # on all the search's rows and folds at full tolerance; otherwise a screening
+    origin: str = ""  # which part of the search asked first, such as "island 2"
+
+
+def best_trial(trials: Iterable[Trial]) -> Trial | None:
+    """The first of the trials with the least loss, among those that may win."""
+    eligible = (trial for trial in trials if trial.full and trial.loss < math.inf)
+    return min(eligible, key=lambda trial: trial.loss, default=None)

@@ -1,0 +1,85 @@
+"""A fitted model, and prediction with it in float64."""
+
+from itertools import combinations
+
+import numpy as np
+from msgspec import Struct
+
+from svmfleet.core.candidate import Candidate
+from svmfleet.core.data import Floats, Ints
+from svmfleet.core.kernels import KERNELS, kernel_matrix
+from svmfleet.core.preprocessing import Transform
+
+_TILE = 2**16  # kernel entries computed at once: they stay in the processor's cache
+_ROWS = 512
+
+
+class Expansion(Struct, frozen=True, eq=False):
+    """value(x) = kernel(transform(x), vectors) @ coefficients + bias, in the targets' own units.
+
+    There is a value a target or, for classes, a value for each pair (a, b) with a < b in lexical order,
+    which is positive for a. The transform includes the candidate's widths.
+    """
+
+    candidate: Candidate
+    targets: tuple[int, ...]
+    transform: Transform
+    vectors: Floats  # (support vectors, transform.outputs)
+    coefficients: Floats  # (support vectors, values)
+    bias: Floats  # (values,)
+    tube: Floats  # (values,) the tube's half-width, which ν-SVR finds for itself
+    support: Ints  # (support vectors,) their rows in the training data
+
+    def __post_init__(self) -> None:
+        count = len(self.support)
+        if self.candidate.kernel not in KERNELS:
+            raise ValueError(f"unknown kernel {self.candidate.kernel!r}")
+        if self.vectors.shape != (count, self.transform.outputs):
+            raise ValueError("the support vectors do not match the transform")
+        if self.coefficients.shape != (count, *self.bias.shape) or self.tube.shape != self.bias.shape:
+            raise ValueError("the coefficients do not match the support vectors")
+
+    def values(self, x: Floats) -> Floats:
+        values = np.tile(self.bias, (len(x), 1))
+        for start in range(0, len(x), _ROWS):
+            inputs = self.transform(x[start : start + _ROWS])
+            step = _TILE // len(inputs)
+            for first in range(0, len(self.vectors), step):
+                tile = kernel_matrix(self.candidate, inputs, self.vectors[first : first + step])
+                values[start : start + _ROWS] += tile @ self.coefficients[first : first + step]
+        return values
+
+
+class Model(Struct, frozen=True, eq=False):
+    """Each target belongs to one expansion."""
+
+    expansions: tuple[Expansion, ...]
+    classes: int = 0
+
+    def __post_init__(self) -> None:
+        targets = sorted(target for expansion in self.expansions for target in expansion.targets)
+        if not targets or targets != list(range(len(targets))):
+            raise ValueError("each target must belong to one expansion")
+        pairs = self.classes * (self.classes - 1) // 2
+        if any(e.bias.shape != (pairs or len(e.targets),) for e in self.expansions):
+            raise ValueError("an expansion needs a value a target, or a pair of classes")
+
+    def predict(self, x: Floats) -> Floats:
+        """(rows, targets); class codes for classes."""
+        predictions = np.empty((len(x), sum(len(expansion.targets) for expansion in self.expansions)))
+        for expansion in self.expansions:
+            predictions[:, expansion.targets] = decide(expansion.values(x), self.classes)
+        return predictions
+
+
+def decide(values: Floats, classes: int) -> Floats:
+    """Predictions from values (..., values). Classes vote one against one, and a tie goes to the first."""
+    if not classes:
+        return values
+    votes = np.zeros((classes, *values.shape[:-1]), np.int32)
+    for pair, (first, second) in enumerate(combinations(range(classes), 2)):
+        wins = values[..., pair] > 0
+        votes[first] += wins
+        votes[second] += ~wins
+    winners: Floats = votes.argmax(axis=0)[..., None].astype(np.float64)
+    return winners

@@ -1,0 +1,173 @@
+"""How a strategy turns candidates into trials: Score tasks out, pooled criteria back, within a budget."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
+from msgspec import structs
+
+from svmfleet.core.candidate import TOLERANCE, Candidate, Trial, best_trial
+from svmfleet.core.data import Dataset, Floats
+from svmfleet.core.folds import Cut, fold_count, split_rows
+from svmfleet.core.metrics import METRICS, Reference
+from svmfleet.core.strategy import Note, Strategy, gather
+from svmfleet.core.tasks import Ran, Run, Score, Scored, Study
+
+Routine = Callable[[Dataset, Run], Strategy[Ran]]
+
+# Both limits depend on the job alone, never on the fleet, so that the tasks do too.
+RUN_CELLS = 4_000  # past this many rows × targets, a Run's Score tasks are sent out one by one
+_TASK_CELLS = (
+    20_000  # candidates with different kernels share a task up to this many rows × targets × candidates
+)
+
+
+class Scorer:
+    """Scores each candidate of one study once. Asking again is free of work but counts against the budget."""
+
+    def __init__(self, data: Dataset, study: Study, *, essential: bool = False) -> None:
+        self.study = study
+        self.asked = 0
+        self.cut_short = False
+        self._essential = essential
+        self._known: dict[Candidate, Trial] = {}
+        rows, _ = split_rows(data, study.scope)
+        folds = fold_count(data, rows, study.folds, study.scope.gap)
+        sample = study.sample if study.sample < len(rows) else 0
+        used = range(folds)[-study.screen_folds :]  # the last, which in time have the most training rows
+        cuts = [Cut(folds, index, repeat, sample) for repeat in range(study.repeats) for index in used]
+        self._splits = [study.scope.cut(cut) for cut in cuts]
+        self._rows = sample or len(rows)
+        self._full = study.tolerance <= TOLERANCE and not sample and len(used) == folds
+        self._reference = Reference(data.y[np.ix_(rows, study.problem.targets)], data.classes)
+
+    @property
+    def spent(self) -> bool:
+        """The budget or the time is used up."""
+        return self.cut_short or self.asked >= self.study.budget
+
+    @property
+    def trials(self) -> list[Trial]:
+        """The distinct trials, in the order first asked for."""
+        return list(self._known.values())
+
+    def ran(self, state: Floats | None = None) -> Ran:
+        return Ran(tuple(self._known.values()), state, self.asked, self.cut_short)
+
+    def losses(self, candidates: Sequence[Candidate]) -> Strategy[Floats]:
+        """A loss a candidate; infinite for one that failed, or that the budget or the time left unscored."""
+        trials = yield from self.score(candidates)
+        return np.array([math.inf if trial is None else trial.loss for trial in trials])
+
+    def score(self, candidates: Sequence[Candidate]) -> Strategy[list[Trial | None]]:
+        """A trial a candidate; None for one that the budget or the time left unscored."""
+        allowed = [] if self.spent else candidates[: self.study.budget - self.asked]
+        self.asked += len(allowed)
+        new = [candidate for candidate in dict.fromkeys(allowed) if candidate not in self._known]
+        batches = yield from gather(self._score_batch(batch) for batch in self._batches(new))
+        scored = {trial.candidate: trial for batch in batches for trial in batch}
+        self.cut_short |= len(scored) < len(new)
+        self._known.update((candidate, scored[candidate]) for candidate in new if candidate in scored)
+        yield _note([], self.study, len(allowed) - len(new))
+        return [self._known.get(candidate) for candidate in candidates]
+
+    def _batches(self, candidates: list[Candidate]) -> list[list[Candidate]]:
+        """Candidates with one kernel stay together; on small tables several kernels share a task."""
+        by_kernel: dict[Candidate, list[Candidate]] = {}
+        for candidate in candidates:
+            by_kernel.setdefault(candidate.kernel_only(), []).append(candidate)
+        room = _TASK_CELLS // (self._rows * len(self.study.problem.targets))
+        batches: list[list[Candidate]] = []
+        for group in by_kernel.values():
+            if batches and len(batches[-1]) + len(group) <= room:
+                batches[-1] += group
+            else:
+                batches.append(group)
+        return batches
+
+    def _score_batch(self, batch: list[Candidate]) -> Strategy[list[Trial]]:
+        study, metric = self.study, METRICS[self.study.metric]
+        folds: list[Scored] = yield [
+            Score(study.problem, split, tuple(batch), study.metric, study.tolerance, self._essential)
+            for split in self._splits
+        ]
+        if None in folds:
+            return []
+        sums = np.stack([fold.sums for fold in folds])
+        target_scores = metric.scores(sums.sum(axis=0), self._reference)
+        sign = -1 if metric.higher_is_better else 1
+        fold_losses = sign * _mean_of_known(metric.scores(sums, self._reference)).T
+        trials = []
+        for n, score in enumerate(_mean_of_known(target_scores).tolist()):
+            status = next((fold.statuses[n] for fold in folds if fold.statuses[n] != "ok"), "ok")
+            if status == "ok" and not math.isfinite(score):
+                status = "overflow"
+            ok = status == "ok"
+            trials.append(
+                Trial(
+                    candidate=batch[n],
+                    targets=study.problem.targets,
+                    status=status,
+                    score=score if ok else math.nan,
+                    loss=sign * score if ok else math.inf,
+                    target_scores=tuple(target_scores[n].tolist() if ok else [math.nan] * sums.shape[2]),
+                    fold_losses=tuple(fold_losses[n].tolist()) if ok else (),
+                    steps=sum(fold.steps[n] for fold in folds),
+                    rows=self._rows,
+                    tolerance=study.tolerance,
+                    full=self._full,
+                    origin=study.origin,
+                )
+            )
+        yield _note(trials, study, len(batch))
+        return trials
+
+
+def generator(study: Study) -> np.random.Generator:
+    """The study's own random numbers."""
+    return np.random.default_rng((len(study.seed), *study.seed))  # numpy ignores a seed's trailing zeros
+
+
+def part(study: Study, number: int, budget: int, origin: str | None = None) -> Study:
+    """A child study with a seed of its own, and the share of the progress that its budget is worth."""
+    return structs.replace(
+        study,
+        seed=(*study.seed, number),
+        budget=budget,
+        share=study.share * budget / max(study.budget, 1),
+        origin=study.origin if origin is None else origin,
+    )
+
+
+def delegate(data: Dataset, run: Run, routine: Routine) -> Strategy[Ran]:
+    """Have a worker drive `routine` or, on large data, drive it here so that its tasks spread out."""
+    if len(data.y) * len(run.study.problem.targets) > RUN_CELLS:
+        return (yield from routine(data, run))
+    ran: Ran | None
+    (ran,) = yield [run]
+    if ran is None:
+        return Ran(state=run.state, cut_short=True)
+    yield _note(ran.trials, run.study, ran.asked)
+    return ran
+
+
+def distinct(trials: Iterable[Trial]) -> list[Trial]:
+    """Without the repeats of parts that did not know of each other."""
+    first: dict[tuple[object, ...], Trial] = {}
+    for trial in trials:
+        key = trial.candidate, trial.targets, trial.rows, trial.tolerance, trial.full
+        first.setdefault(key, trial)
+    return list(first.values())
+
+
+def _mean_of_known(scores: Floats) -> Floats:
+    known = ~np.isnan(scores)
+    with np.errstate(all="ignore"):
+        mean: Floats = np.where(known, scores, 0).sum(axis=-1) / known.sum(axis=-1)
+    return mean
+
+
+def _note(trials: Sequence[Trial], study: Study, asked: int) -> Note:
+    best = best_trial(structs.replace(trial, full=True) for trial in trials)
+    advance = study.share * asked / max(study.budget, 1)
+    return Note(advance, len(trials), *((best.loss, best.score) if best else ()))

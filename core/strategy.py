@@ -1,0 +1,149 @@
+"""Strategies are generators that ask for tasks. The driver advances them, wherever the tasks run."""
+
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import count
+from typing import Any, Generic, TypeVar
+
+from msgspec import Struct
+
+from svmfleet.core.tasks import Result, Task
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Note:
+    """What a strategy tells the progress bar. It never affects a result."""
+
+    advance: float = 0.0  # a share of the whole job
+    evaluations: int = 0
+    loss: float | None = None
+    score: float | None = None
+    stage: str | None = None
+
+
+@dataclass(frozen=True)
+class Fork:
+    children: Sequence["Strategy[Any]"]
+
+
+# `results = yield tasks` gives a result a task, or None for one that the time limit skipped.
+Strategy = Generator[Sequence[Task] | Fork | Note, Any, T]
+
+
+class Progress(Struct):
+    """The stages are "search", then "finish": the final fit and the error estimate."""
+
+    stage: str = "search"
+    fraction: float = 0.0
+    evaluations: int = 0
+    best: float | None = None
+
+
+def gather(strategies: Iterable[Strategy[T]]) -> Strategy[list[T]]:
+    """Run strategies side by side, each advancing when its own batch is done. They must share no state."""
+    values: list[T] = yield Fork(list(strategies))
+    return values
+
+
+@dataclass(slots=True)
+class _Branch:
+    strategy: Strategy[Any]
+    parent: "_Branch | None" = None
+    place: int = 0
+    answers: list[Any] = field(default_factory=list)
+    missing: int = 0
+
+
+class Driver(Generic[T]):
+    """Hands out a strategy's tasks and feeds it their results, which may come in any order.
+
+    An exception raised by the strategy comes out of the constructor or of `finish`.
+    """
+
+    value: T  # set once `done`
+
+    def __init__(self, strategy: Strategy[T]) -> None:
+        self.done = False
+        self.progress = Progress()
+        self._best_loss = float("inf")
+        self._expired = False
+        self._ids = count()
+        self._fresh: list[tuple[int, Task]] = []
+        self._waiting: dict[int, tuple[_Branch, int]] = {}
+        self._runnable: deque[tuple[_Branch, Any]] = deque([(_Branch(strategy), None)])
+        self._advance()
+
+    def take(self) -> list[tuple[int, Task]]:
+        """The tasks asked for since the last call, each with the id that `finish` wants."""
+        fresh, self._fresh = self._fresh, []
+        return fresh
+
+    def finish(self, task_id: int, result: Result | None) -> None:
+        """Deliver a result, once; None for a task that is not essential and that the time limit stopped."""
+        self._answer(*self._waiting.pop(task_id), result)
+        self._advance()
+
+    def expire(self) -> None:
+        """The time limit has passed: of the tasks asked for from now on, only essential ones come out."""
+        self._expired = True
+
+    def _answer(self, branch: _Branch, place: int, answer: Any) -> None:
+        branch.answers[place] = answer
+        branch.missing -= 1
+        if not branch.missing:
+            self._runnable.append((branch, branch.answers))
+
+    def _advance(self) -> None:
+        while self._runnable:
+            branch, answers = self._runnable.popleft()
+            try:
+                request = branch.strategy.send(answers)
+                while isinstance(request, Note):
+                    self._record(request)
+                    request = branch.strategy.send(None)
+            except StopIteration as stop:
+                if branch.parent is None:
+                    self.value, self.done, self.progress.fraction = stop.value, True, 1.0
+                else:
+                    self._answer(branch.parent, branch.place, stop.value)
+            else:
+                self._open(branch, request)
+
+    def _open(self, branch: _Branch, request: Sequence[Task] | Fork) -> None:
+        branch.missing = len(request.children if isinstance(request, Fork) else request)
+        branch.answers = [None] * branch.missing
+        if not branch.missing:
+            self._runnable.append((branch, []))
+        elif isinstance(request, Fork):
+            self._runnable.extend(
+                (_Branch(child, branch, n), None) for n, child in enumerate(request.children)
+            )
+        else:
+            for place, task in enumerate(request):
+                if self._expired and not task.essential:
+                    self._answer(branch, place, None)
+                else:
+                    task_id = next(self._ids)
+                    self._waiting[task_id] = branch, place
+                    self._fresh.append((task_id, task))
+
+    def _record(self, note: Note) -> None:
+        progress = self.progress
+        progress.stage = note.stage or progress.stage
+        progress.fraction = min(progress.fraction + note.advance, 1.0)
+        if progress.stage == "search":
+            progress.evaluations += note.evaluations
+            if note.loss is not None and note.loss < self._best_loss:
+                self._best_loss, progress.best = note.loss, note.score
+
+
+def drive(strategy: Strategy[T], execute: Callable[[Task], Result | None]) -> T:
+    """Run a strategy to its end on this thread."""
+    driver = Driver(strategy)
+    while not driver.done:
+        for task_id, task in driver.take():
+            driver.finish(task_id, execute(task))
+    return driver.value

@@ -1,0 +1,1 @@
+"""Drives jobs: the scheduler, the journal, the server and its client."""

@@ -1,0 +1,1 @@
+"""Typed messages, their msgpack codec, keys and socket set-up."""

@@ -1,0 +1,1 @@
+"""Finds the best support-vector model for a table."""
