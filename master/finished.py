@@ -1,0 +1,25 @@
+"""What a job leaves behind, wherever it ran."""
+
+from msgspec import Struct
+
+from svmfleet.core.job import Outcome
+
+
+class Seconds(Struct, frozen=True):
+    search: float  # until the final fit starts, without compiling or loading the solver
+    total: float
+
+
+class Work(Struct, frozen=True):
+    """What one worker or local thread contributed."""
+
+    name: str
+    tasks: int
+    seconds: float  # inside tasks, summed over a worker's threads
+
+
+class Finished(Struct, frozen=True, eq=False):
+    outcome: Outcome
+    seconds: Seconds
+    work: tuple[Work, ...] = ()
+    notes: tuple[str, ...] = ()  # about the run, such as that it was resumed; the outcome has its own
