@@ -16,16 +16,14 @@ def free_axes(space: Space) -> list[Axis]:
     return [axis for axis in space.axes if not axis.fixed]
 
 
-def candidate_of(space: Space, values: Iterable[float]) -> Candidate:
-    """The candidate with one value for each free axis."""
-    free = iter(values)
-    return space.candidate([axis.at(0) if axis.fixed else next(free) for axis in space.axes])
+def candidate_at(space: Space, point: Iterable[float]) -> Candidate:
+    """The candidate at a point with one position for each free axis."""
+    free = iter(point)
+    return space.at([0.0 if axis.fixed else next(free) for axis in space.axes])
 
 
 def candidates_at(space: Space, points: Floats) -> list[Candidate]:
-    """The candidates at points (count, free axes)."""
-    axes = free_axes(space)
-    return [candidate_of(space, map(Axis.at, axes, point)) for point in points.tolist()]
+    return [candidate_at(space, point) for point in points.tolist()]
 
 
 def position(axis: Axis, value: float) -> float:

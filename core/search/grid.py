@@ -9,7 +9,7 @@ from msgspec import Struct
 from svmfleet.core.candidate import Trial
 from svmfleet.core.data import Dataset
 from svmfleet.core.errors import InputError
-from svmfleet.core.search.cube import candidate_of, free_axes
+from svmfleet.core.search.cube import candidate_at, free_axes, position
 from svmfleet.core.search.parts import DEFAULT_BUDGET, score_in_waves
 from svmfleet.core.search.scoring import Scorer
 from svmfleet.core.search.space import WIDTH, Axis, Space
@@ -28,15 +28,15 @@ class Settings(Struct, frozen=True):
 def run(data: Dataset, study: Study, settings: Settings) -> Strategy[list[Trial]]:
     axes = free_axes(study.space)
     counts = point_counts(axes, study.budget)
-    values = [axis.values or _spread(axis, count) for axis, count in zip(axes, counts, strict=True)]
+    points = lattice(axes, list(map(even_positions, axes, counts)))
     scorer = Scorer(data, study)
-    yield from score_in_waves(scorer, (candidate_of(study.space, row) for row in combinations(axes, values)))
+    yield from score_in_waves(scorer, (candidate_at(study.space, point) for point in points))
     return scorer.trials
 
 
 def budget(space: Space, settings: Settings) -> int:
     axes = free_axes(space)
-    return size(axes, 3) if all(map(_given, axes)) else max(DEFAULT_BUDGET, size(axes, 3))
+    return size(axes, 1) if all(map(_given, axes)) else max(DEFAULT_BUDGET, modest_size(axes))
 
 
 def settle(settings: Settings, given: set[str], space: Space, budget: int) -> Settings:
@@ -47,6 +47,11 @@ def settle(settings: Settings, given: set[str], space: Space, budget: int) -> Se
 def size(axes: Sequence[Axis], otherwise: int) -> int:
     """The points of a grid that takes `otherwise` on each range whose steps are not given."""
     return math.prod(_given(axis) or min(otherwise, _most(axis)) for axis in axes)
+
+
+def modest_size(axes: Sequence[Axis]) -> int:
+    """The points of a grid that takes three on each of up to five ranges whose steps are not given."""
+    return min(size(axes, 3), size(axes, 1) * 3**5)
 
 
 def point_counts(axes: Sequence[Axis], budget: int) -> list[int]:
@@ -67,16 +72,20 @@ def point_counts(axes: Sequence[Axis], budget: int) -> list[int]:
     return counts
 
 
-def even_positions(count: int) -> list[float]:
-    """From 0 to 1; a lone point lies in the middle."""
-    return [n / (count - 1) for n in range(count)] if count > 1 else [0.5]
+def even_positions(axis: Axis, count: int) -> list[float]:
+    """Where `count` points lie on an axis: from end to end of a range, or on each value of a list."""
+    if axis.values or count == 1:
+        return [(n + 0.5) / count for n in range(count)]
+    if count == _most(axis):
+        return [position(axis, axis.low + n) for n in range(count)]
+    return [n / (count - 1) for n in range(count)]
 
 
-def combinations(axes: Sequence[Axis], values: Sequence[Sequence[float]]) -> Iterator[list[float]]:
-    """Each choice of one value an axis, with the choices that share a kernel next to each other."""
+def lattice(axes: Sequence[Axis], positions: Sequence[Sequence[float]]) -> Iterator[list[float]]:
+    """Each choice of one position an axis, with the choices that share a kernel next to each other."""
     order = _order(axes)
     places = [order.index(n) for n in range(len(axes))]
-    return ([row[place] for place in places] for row in product(*(values[n] for n in order)))
+    return ([row[place] for place in places] for row in product(*(positions[n] for n in order)))
 
 
 def _order(axes: Sequence[Axis]) -> list[int]:
@@ -90,9 +99,3 @@ def _given(axis: Axis) -> int:
 
 def _most(axis: Axis) -> int:
     return int(axis.high - axis.low) + 1 if axis.integer else 2**63
-
-
-def _spread(axis: Axis, count: int) -> list[float]:
-    if count == _most(axis):
-        return list(range(int(axis.low), int(axis.high) + 1))
-    return [axis.at(position) for position in even_positions(count)]

@@ -16,7 +16,7 @@ WAVE = 4096  # candidates in flight at once, which bounds the driver's memory an
 def score_in_waves(scorer: Scorer, candidates: Iterable[Candidate]) -> Strategy[None]:
     """Score candidates, drawing them from the iterable only while budget and time last."""
     pending = iter(candidates)
-    while not scorer.spent and (wave := list(islice(pending, WAVE))):
+    while not scorer.spent and (wave := list(islice(pending, min(WAVE, scorer.study.budget - scorer.asked)))):
         yield from scorer.score(wave)
 
 

@@ -10,7 +10,8 @@ from msgspec import Struct, inspect, structs
 from svmfleet.core.candidate import Trial
 from svmfleet.core.data import Dataset
 from svmfleet.core.errors import InputError
-from svmfleet.core.search import grid
+from svmfleet.core.search import bfs, ga_islands, ga_settings, grid, pso, random, uniform
+from svmfleet.core.search.parts import DEFAULT_BUDGET
 from svmfleet.core.search.scoring import Routine
 from svmfleet.core.search.space import Space
 from svmfleet.core.strategy import Strategy
@@ -25,17 +26,22 @@ MAX_BUDGET = 1_000_000  # every trial is kept, at about a kilobyte each
 class Search(Generic[S]):
     settings: type[S]  # what --set may change: defaults, limits and descriptions
     run: Callable[[Dataset, Study, S], Strategy[list[Trial]]]  # distinct trials, in a canonical order
-    budget: Callable[[Space, S], int]  # for a user who gives none
+    budget: Callable[[Space, S], int] = lambda space, settings: DEFAULT_BUDGET  # for a user who gives none
     # From the settings, the names that the user gave, the space and the budget: fills in the defaults that
     # depend on those, and raises InputError for what makes no sense.
-    settle: Callable[[S, set[str], Space, int], S]
+    settle: Callable[[S, set[str], Space, int], S] = lambda settings, given, space, budget: settings
 
 
 SEARCHES: dict[str, Search[Any]] = {
     "grid": Search(grid.Settings, grid.run, grid.budget, grid.settle),
+    "bfs": Search(bfs.Settings, bfs.run, bfs.budget, bfs.settle),
+    "ga": Search(ga_settings.Settings, ga_islands.run, ga_settings.budget, ga_settings.settle),
+    "pso": Search(pso.Settings, pso.run, pso.budget, pso.settle),
+    "uniform": Search(uniform.Settings, uniform.run, uniform.budget, uniform.settle),
+    "random": Search(random.Settings, random.run),
 }
 
-ROUTINES: dict[str, Routine] = {}
+ROUTINES: dict[str, Routine] = {"region": bfs.search_region, "epoch": ga_islands.evolve_epoch}
 
 
 def parse_settings(search: str, raw: Mapping[str, Setting], space: Space, budget: int | None = None) -> Any:
@@ -45,7 +51,8 @@ def parse_settings(search: str, raw: Mapping[str, Setting], space: Space, budget
     settings = entry.settings(**given)
     if budget is not None and budget > MAX_BUDGET:
         raise InputError(f"A budget of {budget:,} is over the limit of {MAX_BUDGET:,} candidates.")
-    if budget is None and (budget := entry.budget(space, settings)) > MAX_BUDGET:
+    budget = budget or entry.budget(space, settings)
+    if budget > MAX_BUDGET:
         raise InputError(
             f"With these parameters and settings, {search} would ask for more than the limit of"
             f" {MAX_BUDGET:,} candidates. Give fewer values or steps, or another --search with a --budget."
