@@ -7,7 +7,9 @@ from pathlib import Path
 import click
 
 SUPPORT = {"__main__", "datasets", "harness", "peers"}
-NAMES = [found.name for found in pkgutil.iter_modules([str(Path(__file__).parent)]) if found.name not in SUPPORT]
+NAMES = [
+    found.name for found in pkgutil.iter_modules([str(Path(__file__).parent)]) if found.name not in SUPPORT
+]
 
 
 @click.command()
@@ -17,7 +19,9 @@ def main(data: Path, names: tuple[str, ...]) -> None:
     """Time svmfleet beside its peers on the tables in DATA."""
     for name in names or NAMES:
         module = importlib.import_module(f"benchmarks.{name}")
-        click.echo(f"\n{module.__doc__}\n\n| Case | svmfleet | Peer | Peer ÷ svmfleet | Note |\n{'| --- ' * 5}|")
+        click.echo(
+            f"\n{module.__doc__}\n\n| Case | svmfleet | Peer | Peer ÷ svmfleet | Note |\n{'| --- ' * 5}|"
+        )
         for row in module.run(data):
             click.echo(row)
 

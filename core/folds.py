@@ -46,6 +46,15 @@ def split_rows(data: Dataset, split: Split) -> tuple[Ints, Ints]:
     return train, validation
 
 
+def inner_splits(data: Dataset, scope: Split, wanted: int) -> list[Split]:
+    """The folds of a split's training rows; none if any would lack training or validation rows."""
+    count = fold_count(data, split_rows(data, scope)[0], wanted, scope.gap)
+    splits = [scope.cut(Cut(count, index)) for index in range(count)]
+    # The folds of a partition are all sound if one is.
+    tried = splits if data.roles is not None or data.time is not None else splits[:1]
+    return splits if all(side.size for split in tried for side in split_rows(data, split)) else []
+
+
 def fold_count(data: Dataset, rows: Ints, wanted: int, gap: int) -> int:
     """How many folds these rows allow, which may be under two. The user's own folds are all used."""
     if data.roles is not None:

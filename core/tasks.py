@@ -52,20 +52,38 @@ class Scored(Struct, frozen=True, eq=False, tag=True):
 
 
 class Fit(Struct, frozen=True, tag=True):
-    """Fit one candidate on a split's training rows and predict its validation rows, if it has any."""
+    """Fit one candidate on a split's training rows; keep the model, or its predictions of the validation rows."""
 
     problem: Problem
     split: Split
     candidate: Candidate
-    keep: Literal["model", "predictions"] = "model"
+    keep: Literal["model", "model and relevance", "predictions"] = "model"
     essential: bool = True
 
 
 class Fitted(Struct, frozen=True, eq=False, tag=True):
     status: Status
     expansion: Expansion | None = None
-    relevance: Floats | None = None  # (features,) shares that add up to 1; comes with the expansion
+    relevance: Floats | None = None  # (features,) how far shuffling each moves the scaled predictions
     predictions: Floats | None = None  # (validation rows, targets)
+    baselines: Floats | None = (
+        None  # (2, validation rows, targets): a constant's predictions and a linear model's
+    )
+
+
+class Weigh(Struct, frozen=True, tag=True):
+    """Find a width per feature for a radial kernel, from about `rows` of a split's training rows."""
+
+    problem: Problem
+    split: Split
+    candidate: Candidate  # where to start; the widths are shrunk towards its own
+    rows: int
+    essential: bool = False
+
+
+class Weighed(Struct, frozen=True, tag=True):
+    widths: tuple[float, ...]  # () if there were too few rows
+    support: float  # the log of how much better the data favour these widths than the candidate's
 
 
 class Run(Struct, frozen=True, eq=False, tag=True):
@@ -85,5 +103,5 @@ class Ran(Struct, frozen=True, eq=False, tag=True):
     cut_short: bool = False  # by the time limit; such a result is not reproducible, so never stored
 
 
-Task = Score | Fit | Run
-Result = Scored | Fitted | Ran
+Task = Score | Fit | Weigh | Run
+Result = Scored | Fitted | Weighed | Ran

@@ -1,0 +1,101 @@
+"""Runs a task."""
+
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from numba.core.caching import FunctionCache
+
+from svmfleet.core import explain
+from svmfleet.core.candidate import TOLERANCE, Candidate, Problem
+from svmfleet.core.data import Dataset
+from svmfleet.core.evidence import weigh
+from svmfleet.core.fitting import Fitter
+from svmfleet.core.folds import Cut, Split, split_rows
+from svmfleet.core.metrics import METRICS, Reference
+from svmfleet.core.prepared import Context, inputs_of
+from svmfleet.core.search.registry import ROUTINES
+from svmfleet.core.solver import smo
+from svmfleet.core.solver.solve import STATUSES
+from svmfleet.core.strategy import drive
+from svmfleet.core.tasks import Fit, Fitted, Result, Run, Score, Scored, Task, Weigh
+from svmfleet.core.workspace import Control, Expired, Workspace
+
+
+def execute(task: Task, data: Dataset, workspace: Workspace, control: Control) -> Result | None:
+    """None if the time limit stopped the task. Raises Cancelled. Limit BLAS to one thread around this."""
+    context = Context(data, workspace, partial(control.poll, task.essential))
+    try:
+        context.poll()
+        if isinstance(task, Run):
+            return drive(
+                ROUTINES[task.routine](data, task), lambda inner: execute(inner, data, workspace, control)
+            )
+        if isinstance(task, Weigh):
+            return weigh(context, task)
+        return _score(context, task) if isinstance(task, Score) else _fit(context, task)
+    except Expired:
+        return None
+
+
+def warm_up() -> None:
+    """Compile the solver, or load it from the cache."""
+    x = np.arange(4.0)[:, None]
+    task = Score(Problem(), Split().cut(Cut(2, 0)), (Candidate(),), "mse")
+    execute(task, Dataset(x, x), Workspace(2**26, 1), Control())
+
+
+def is_compiled() -> bool:
+    """Whether `warm_up` will be quick: the cache is newer than the solver's source."""
+    function = smo.advance.py_func  # type: ignore[attr-defined]
+    written = Path(smo.__file__).stat().st_mtime
+    return any(
+        index.stat().st_mtime > written
+        for index in Path(FunctionCache(function).cache_path).glob("smo.advance-*.nbi")
+    )
+
+
+def _score(context: Context, task: Score) -> Scored:
+    data, metric, targets = context.data, METRICS[task.metric], task.problem.targets
+
+    def make_reference() -> tuple[Reference, int]:
+        y = data.y[np.ix_(split_rows(data, task.split.scope)[0], targets)]
+        return Reference(y, data.classes), y.nbytes
+
+    reference = context.workspace.cached((data.digest, task.split.scope, targets), make_reference)
+    by_kernel: dict[Candidate, list[int]] = {}
+    for place, candidate in enumerate(task.candidates):
+        by_kernel.setdefault(candidate.kernel_only(), []).append(place)
+    status, steps = np.full(len(task.candidates), smo.OVERFLOW), np.zeros(len(task.candidates), np.int64)
+    no_rows = np.empty((0, len(targets)))
+    sums = np.zeros((len(task.candidates), *metric.sums(no_rows, no_rows, reference).shape))
+    for places in by_kernel.values():
+        fitter = Fitter(
+            context, task.problem, task.split, [task.candidates[n] for n in places], task.tolerance
+        )
+        y = data.y[fitter.inputs.validation][:, targets]
+        for solutions in () if fitter.overflows else fitter.solutions():
+            solved = [places[n] for n in solutions.places]
+            status[solved], steps[solved] = solutions.status, solutions.steps
+            with np.errstate(all="ignore"):  # a score that is not finite marks its trial as an overflow
+                sums[solved] = metric.sums(y, fitter.predictions(solutions), reference)
+    return Scored(tuple(STATUSES[code] for code in status), tuple(steps.tolist()), sums)
+
+
+def _fit(context: Context, task: Fit) -> Fitted:
+    data = context.data
+    fitter = Fitter(context, task.problem, task.split, [task.candidate], TOLERANCE)
+    if fitter.overflows:
+        return Fitted("overflow")
+    (solutions,) = fitter.solutions()
+    status, inputs = STATUSES[solutions.status[0]], fitter.inputs
+    if task.keep == "predictions":
+        y = data.y[np.ix_(inputs.train, task.problem.targets)]
+        weight = np.ones(len(y)) if data.weight is None else data.weight[inputs.train]
+        plain = inputs_of(context, task.split, Candidate())
+        baselines = explain.baselines(plain.points, y, weight, plain.queries, data.classes)
+        return Fitted(status, predictions=fitter.predictions(solutions)[0], baselines=baselines)
+    expansion = fitter.expansion(solutions)
+    if task.keep == "model":
+        return Fitted(status, expansion)
+    return Fitted(status, expansion, explain.relevance(expansion, data.x[inputs.train], fitter.targets.scale))

@@ -1,0 +1,58 @@
+"""What puts a model in context: how much each feature matters, and what simpler models achieve."""
+
+import numpy as np
+
+from svmfleet.core.data import Floats
+from svmfleet.core.model import Expansion
+from svmfleet.core.preprocessing import mean_and_deviation
+
+_SHUFFLE_ENTRIES = 2_000_000  # kernel entries spent on relevance, where that leaves enough rows
+_PENALTIES = np.logspace(-8, 2, 21)  # as shares of the largest eigenvalue
+
+
+def relevance(expansion: Expansion, x: Floats, scale: Floats) -> Floats:
+    """The mean squared change of the values, divided by `scale`, when a feature is taken from another row."""
+    features = x.shape[1]
+    count = min(len(x), int(np.clip(_SHUFFLE_ENTRIES / (features * len(expansion.vectors) + 1), 16, 500)))
+    sample = x[np.random.default_rng(0).choice(len(x), count, replace=False)]
+    before = expansion.values(sample)
+    change = np.zeros(features)
+    for feature in np.unique(expansion.transform.source):
+        shuffled = sample.copy()
+        shuffled[:, feature] = np.roll(sample[:, feature], 1)
+        change[feature] = (((expansion.values(shuffled) - before) / scale) ** 2).mean(axis=0).sum()
+    return change
+
+
+def baselines(points: Floats, y: Floats, weight: Floats, queries: Floats, classes: int) -> Floats:
+    """(2, queries, targets): a constant model's predictions, and ridge regression's."""
+    goals = 1.0 * (y == np.arange(classes)) if classes else y
+    mean, deviation = mean_and_deviation(points)
+    deviation[deviation == 0] = 1
+    points, queries = (points - mean) / deviation, (queries - mean) / deviation
+    values = np.zeros((2, len(queries), goals.shape[1]))
+    patterns, pattern_of = np.unique(~np.isnan(goals), axis=1, return_inverse=True)
+    for number, known in enumerate(patterns.T):
+        if known.any():
+            same = pattern_of.ravel() == number
+            values[:, :, same] = _ridge(points[known], goals[known][:, same], weight[known], queries)
+    return values.argmax(axis=2)[..., None].astype(np.float64) if classes else values
+
+
+def _ridge(x: Floats, y: Floats, weight: Floats, queries: Floats) -> Floats:
+    """Each column's penalty is the one with the least leave-one-out error."""
+    share = weight / weight.sum()
+    x_mean, y_mean, root = share @ x, share @ y, np.sqrt(share)[:, None]
+    left, singular, right = np.linalg.svd((x - x_mean) * root, full_matrices=False)
+    centred = (y - y_mean) * root
+    projected, squares = left.T @ centred, left**2
+    penalties = _PENALTIES * max(singular.max(initial=0) ** 2, 1e-12)
+    errors = []
+    for penalty in penalties:
+        kept = singular**2 / (singular**2 + penalty)
+        slack = np.maximum(1 - share - squares @ kept, 1e-12)[:, None]
+        errors.append((((centred - left @ (kept[:, None] * projected)) / slack) ** 2).sum(axis=0))
+    chosen = penalties[np.argmin(errors, axis=0)]
+    slopes = right.T @ (singular[:, None] / (singular[:, None] ** 2 + chosen) * projected)
+    linear = y_mean + (queries - x_mean) @ slopes
+    return np.stack([np.broadcast_to(y_mean, linear.shape), linear])

@@ -1,0 +1,147 @@
+"""From a split and candidates that share a kernel to their solutions and their predictions."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from svmfleet.core import formulations
+from svmfleet.core.candidate import Candidate, Problem
+from svmfleet.core.data import Floats, Ints
+from svmfleet.core.folds import Split
+from svmfleet.core.kernels import KERNELS
+from svmfleet.core.model import Expansion, decide
+from svmfleet.core.prepared import Context, inputs_of, targets_of
+from svmfleet.core.solver import store
+from svmfleet.core.solver.solve import scratch_bytes, solve
+from svmfleet.core.workspace import Buffer
+
+_BATCH_CELLS = 2**19  # fits × cells given to the solver at once
+_BYTES_A_CELL = 160  # a generous count of what a batch and the solver's own vectors take
+_LARGEST_KERNEL = 1e25
+
+
+@dataclass(frozen=True)
+class Solutions:
+    """Of some of the candidates, for the scaled targets. A value is a target or a pair of classes."""
+
+    places: list[int]  # in the list of candidates
+    status: Ints  # (candidates,) the worst of each one's fits
+    steps: Ints
+    coefficients: Floats  # (candidates, values, training rows)
+    bias: Floats  # (candidates, values)
+    tube: Floats
+
+
+class Fitter:
+    """Solves candidates that share one kernel matrix, on one split."""
+
+    def __init__(
+        self,
+        context: Context,
+        problem: Problem,
+        split: Split,
+        candidates: Sequence[Candidate],
+        tolerance: float,
+    ) -> None:
+        self._context, self._problem, self._split = context, problem, split
+        self._candidates, self._tolerance = candidates, tolerance
+        self._kernel = kernel = candidates[0].kernel_only()
+        self.inputs = inputs_of(context, split, kernel)
+        self.targets = targets_of(context, split, problem, kernel, self.inputs.train)
+        points, radial = self.inputs.points, KERNELS[kernel.kernel].radial
+        self._origin = (
+            points[0] if radial else 0.0
+        )  # distances lose no digits when measured from within the data
+        largest = 1.0 if radial else _largest_entry(kernel, points)
+        self.overflows = not largest < _LARGEST_KERNEL
+        # Rounding the kernel to float32 moves a prediction by at most about this much.
+        bound = max(candidate.C for candidate in candidates) * self.targets.training.weight.max()
+        noise = 6e-8 * largest * bound * len(points) ** 0.5
+        self._dtype: store.Precision = np.dtype(np.float32 if noise <= 10 * tolerance else np.float64)
+        self._points = store.by_feature(points - self._origin, self._dtype)
+
+    def solutions(self) -> Iterator[Solutions]:
+        """A few candidates at a time, so that memory does not grow with their number."""
+        data, workspace, poll = self._context.data, self._context.workspace, self._context.poll
+        columns, cells = formulations.shape(self._problem, self.targets.training)
+        order = sorted(
+            range(len(self._candidates)), key=lambda n: formulations.solving_order(self._candidates[n])
+        )
+        at_once = min(max(_BATCH_CELLS // (columns * cells), 1), len(order))
+        rows, row_bytes = len(self.inputs.train), self._points.shape[1] * self._dtype.itemsize
+        scratch = scratch_bytes(rows, cells, self._dtype)
+        other = _BYTES_A_CELL * min(at_once * columns * cells, max(_BATCH_CELLS, cells))
+        other += 24 * at_once * columns * cells + 3 * self.inputs.points.nbytes
+        capacity = min(max((workspace.share - scratch - other) // row_bytes, store.least_rows(rows)), rows)
+        # The searches of the other targets are likely to want this kernel too.
+        shared = capacity == rows and len(self._problem.targets) < data.y.shape[1]
+        key = (data.digest, self._split, self._kernel, self._dtype) if shared else None
+
+        def build(buffer: Buffer) -> store.KernelStore:
+            return store.KernelStore(self._kernel, self._points, rows, capacity, buffer)
+
+        with workspace.hold(key, capacity * row_bytes, build, scratch, other, poll) as (kernel, buffer):
+            for start in range(0, len(order), at_once):
+                poll()
+                yield self._solve(order[start : start + at_once], kernel, buffer)
+
+    def _solve(self, places: list[int], kernel: store.KernelStore, scratch: Buffer) -> Solutions:
+        training, candidates = self.targets.training, [self._candidates[place] for place in places]
+        columns, cells = formulations.shape(self._problem, training)
+        beta = np.empty((columns, len(places), cells))
+        bias, tube = np.empty((2, columns, len(places)))
+        status, steps = np.empty((2, columns, len(places)), np.int64)
+        at_once = max(_BATCH_CELLS // (len(places) * cells), 1)
+        for start in range(0, columns, at_once):
+            some = slice(start, start + at_once)
+            fits = formulations.formulate(self._problem, training, some, candidates)
+            solve(kernel, fits, self._tolerance, scratch, self._context.poll)
+            fits.beta.sum(axis=1, out=beta[some].reshape(-1, cells))
+            upper, lower = fits.level[:, 0], fits.level[:, -1]
+            bias[some].flat, tube[some].flat = (upper + lower) / 2, (upper - lower) / 2 + fits.tube[:, 0]
+            status[some].flat, steps[some].flat = fits.status, fits.steps
+        coefficients = beta.swapaxes(0, 1).reshape(len(places), -1, len(training.recency))
+        return Solutions(places, status.max(axis=0), steps.sum(axis=0), coefficients, bias.T, tube.T)
+
+    def predictions(self, solutions: Solutions) -> Floats:
+        """(candidates, validation rows, targets), in the targets' own units."""
+        count, values, rows = solutions.coefficients.shape
+        coefficients = solutions.coefficients.reshape(-1, rows)
+        support = np.flatnonzero(coefficients.any(axis=0))
+        queries = store.by_feature(self.inputs.queries - self._origin, self._dtype)
+        step = store.tile_rows(queries)
+        tile = np.empty((min(step, len(support)), queries.shape[1]), self._dtype)
+        sums = np.zeros((count * values, queries.shape[1]))
+        for start in range(0, len(support), step):
+            self._context.poll()
+            some = support[start : start + step]
+            store.fill(self._kernel, self._points, some, queries, tile[: len(some)])
+            sums += coefficients[:, some] @ tile[: len(some)]
+        scaled = sums[:, : len(self.inputs.queries)].reshape(count, values, -1) + solutions.bias[:, :, None]
+        return decide(
+            scaled.swapaxes(1, 2) * self.targets.scale + self.targets.centre, self._context.data.classes
+        )
+
+    def expansion(self, solutions: Solutions) -> Expansion:
+        """The first of the solutions, in the targets' own units."""
+        scale, coefficients = self.targets.scale, solutions.coefficients[0].T
+        support = np.flatnonzero(coefficients.any(axis=1))
+        return Expansion(
+            candidate=self._candidates[solutions.places[0]],
+            targets=self._problem.targets,
+            transform=self.inputs.transform,
+            vectors=self.inputs.points[support],
+            coefficients=coefficients[support] * scale,
+            bias=solutions.bias[0] * scale + self.targets.centre,
+            tube=solutions.tube[0] * scale,
+            support=self.inputs.train[support],
+        )
+
+
+def _largest_entry(kernel: Candidate, points: Floats) -> float:
+    """Of a dot-product kernel: no product is beyond ± the largest squared norm."""
+    with np.errstate(all="ignore"):
+        extremes = np.einsum("ij,ij->i", points, points).max() * np.array([1.0, -1.0])
+        KERNELS[kernel.kernel].shape(extremes, kernel)
+    return float(np.abs(extremes).max())

@@ -1,0 +1,120 @@
+"""Each model as data for the solver's one quadratic programme.
+
+A column is one problem to solve for every candidate: a target, all the targets under one bias, or a pair of classes.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from svmfleet.core.candidate import Candidate, ModelName, Problem
+from svmfleet.core.data import Floats
+from svmfleet.core.solver.smo import Fits
+
+
+@dataclass(frozen=True)
+class Training:
+    """A fold's training rows as the formulations see them."""
+
+    y: Floats  # (targets, rows), scaled and 0 where blank; or class codes
+    weight: Floats  # (targets, rows), 0 where blank
+    recency: Floats  # (rows,) from 0 for the oldest to 1 for the newest
+    classes: int
+
+
+def shape(problem: Problem, training: Training) -> tuple[int, int]:
+    """The number of columns, and of cells in each."""
+    targets, rows = training.y.shape
+    if training.classes:
+        return training.classes * (training.classes - 1) // 2, rows
+    return (1, targets * rows) if problem.shared_bias else (targets, rows)
+
+
+def solving_order(candidate: Candidate) -> tuple[float, ...]:
+    """Sorted by this, neighbours differ in C alone wherever they can, and each starts from the last."""
+    return *_path(candidate), candidate.C
+
+
+def formulate(problem: Problem, training: Training, columns: slice, candidates: Sequence[Candidate]) -> Fits:
+    """A fit for each of the columns and each candidate, column by column."""
+    cells = shape(problem, training)[1]
+    if training.classes:
+        y, weight = _class_pairs(training, problem.balanced, columns)
+    else:
+        y, weight = training.y.reshape(-1, cells)[columns], training.weight.reshape(-1, cells)[columns]
+    cost, tube = np.empty((2, len(candidates), cells // len(training.recency), len(training.recency)))
+    for n, c in enumerate(candidates):
+        rising = (
+            c.oldest_weight + (1 - c.oldest_weight) * training.recency**c.weight_power
+            if c.oldest_weight < 1
+            else 1
+        )
+        cost[n] = c.C * rising
+        tube[n] = c.epsilon * (1 - training.recency**c.tube_power) if c.tube_power else c.epsilon
+    size, count = len(y) * len(candidates), len(y)
+    bound = (weight[:, None] * cost.reshape(-1, cells)).reshape(size, 1, cells)
+    sides = 2 if problem.model == "nu-svr" else 1
+    warm = [0.0] + [b.C / a.C if _path(a) == _path(b) else 0.0 for a, b in pairwise(candidates)]
+    fits = Fits(
+        y=y.repeat(len(candidates), axis=0),
+        tube=np.zeros((size, cells)),
+        low=np.zeros((size, sides, cells)),
+        high=np.zeros((size, sides, cells)),
+        beta=np.zeros((size, sides, cells)),
+        warm=np.array(warm * count),
+        level=np.zeros((size, sides)),
+        status=np.zeros(size, np.int64),
+        steps=np.zeros(size, np.int64),
+    )
+    _MODELS[problem.model](fits, bound[:, 0], tube.reshape(-1, cells), candidates)
+    return fits
+
+
+def _path(c: Candidate) -> tuple[float, ...]:
+    return c.oldest_weight, c.weight_power, c.tube_power, c.nu, c.epsilon
+
+
+def _class_pairs(training: Training, balanced: bool, columns: slice) -> tuple[Floats, Floats]:
+    """y is +1 for a pair's first class and −1 for its second. Other classes' rows have weight 0."""
+    codes, weight = training.y[0].astype(np.int64), training.weight[0]
+    if balanced:
+        sizes = np.bincount(codes)
+        weight = weight * len(codes) / (np.count_nonzero(sizes) * sizes[codes])
+    first, second = (side[columns, None] for side in np.triu_indices(training.classes, 1))
+    y = 1.0 * (codes == first) - (codes == second)
+    return y, np.abs(y) * weight
+
+
+# Each model fills in the box and the tube, from bound (fits, cells) and tube (candidates, cells).
+
+
+def _epsilon_svr(fits: Fits, bound: Floats, tube: Floats, candidates: Sequence[Candidate]) -> None:
+    fits.low[:, 0], fits.high[:, 0] = -bound, bound
+    fits.tube.reshape(-1, *tube.shape)[:] = tube
+
+
+def _svc(fits: Fits, bound: Floats, tube: Floats, candidates: Sequence[Candidate]) -> None:
+    fits.low[:, 0], fits.high[:, 0] = -bound * (fits.y < 0), bound * (fits.y > 0)
+
+
+def _nu_svr(fits: Fits, bound: Floats, tube: Floats, candidates: Sequence[Candidate]) -> None:
+    """β is a positive and a negative part, each totalling ν·Σ bound ÷ 2. Their levels are bias ± ε.
+
+    The parts start equal and opposite, on the rows with the most extreme targets, where one of them will stay.
+    """
+    fits.high[:, 0], fits.low[:, 1] = bound, -bound
+    cold = np.flatnonzero(fits.warm == 0)
+    nu = np.array([candidates[fit % len(candidates)].nu for fit in cold])
+    places = cold[:, None], np.argsort(-np.abs(fits.y[cold]), axis=1, kind="stable")
+    filled = bound[places].cumsum(axis=1)
+    start = np.clip(nu[:, None] * filled[:, -1:] / 2 - (filled - bound[places]), 0, bound[places])
+    fits.beta[:, 0][places], fits.beta[:, 1][places] = start, -start
+
+
+_MODELS: dict[ModelName, Callable[[Fits, Floats, Floats, Sequence[Candidate]], None]] = {
+    "eps-svr": _epsilon_svr,
+    "nu-svr": _nu_svr,
+    "svc": _svc,
+}

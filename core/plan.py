@@ -1,0 +1,75 @@
+"""A whole job as one strategy: the search, then the final fit beside the error estimate."""
+
+import numpy as np
+
+from svmfleet.core.checks import check
+from svmfleet.core.data import Dataset, Floats
+from svmfleet.core.errors import SvmfleetError
+from svmfleet.core.estimate import estimate, outer_splits
+from svmfleet.core.folds import Split
+from svmfleet.core.job import Job, Outcome
+from svmfleet.core.model import Model
+from svmfleet.core.remarks import failures, remarks
+from svmfleet.core.search.choose import Choice, choose, problem_of
+from svmfleet.core.strategy import Fork, Note, Strategy
+from svmfleet.core.tasks import Fit, Fitted
+
+__all__ = ["check", "plan"]
+
+_OUTER_COST = 0.7  # of a search on four fifths of the rows, beside one on all
+
+
+def plan(job: Job, data: Dataset) -> Strategy[Outcome]:
+    check(job, data)
+    root, outer = Split(job.seed, job.gap), outer_splits(job, data)
+    share = 1 / (1 + _OUTER_COST * len(outer))
+    choice = yield from choose(job, data, root, share)
+    if not choice.best:
+        raise SvmfleetError(
+            f"No candidate converged ({failures(choice.trials)}). Scale the features, or try a smaller C or gamma."
+        )
+    yield Note(stage="finish")
+    (model, relevance), held_out = yield Fork(
+        [_final_fit(job, data, root, choice), estimate(job, data, outer, 1 - share)]
+    )
+    notes = list(dict.fromkeys(remarks(job, data, choice)))
+    if held_out is None and job.estimate and job.effort != "quick":
+        reason = (
+            "the rows cannot be divided into folds within folds"
+            if not outer
+            else "its searches did not finish"
+        )
+        notes.append(
+            f"There is no estimate of the error: {reason}{' in time' if outer and job.time_limit else ''}."
+        )
+    scores = dict(
+        pair for trial in choice.best for pair in zip(trial.targets, trial.target_scores, strict=True)
+    )
+    target_scores = tuple(scores[target] for target in sorted(scores))
+    score = choice.best[0].score if len(choice.best) == 1 else float(np.mean(target_scores))
+    return Outcome(
+        tuple(choice.trials),
+        tuple(choice.best),
+        score,
+        target_scores,
+        model,
+        relevance,
+        held_out,
+        tuple(notes),
+    )
+
+
+def _final_fit(job: Job, data: Dataset, root: Split, choice: Choice) -> Strategy[tuple[Model, Floats]]:
+    results: list[Fitted] = yield [
+        Fit(problem_of(job, trial.targets), root, trial.candidate, "model and relevance")
+        for trial in choice.best
+    ]
+    expansions, relevance = [], np.zeros(data.x.shape[1])
+    for fitted in results:
+        if fitted.status != "ok" or fitted.expansion is None or fitted.relevance is None:
+            raise SvmfleetError(
+                f"The best candidate did not converge on all the rows ({fitted.status}). Try a smaller C."
+            )
+        expansions.append(fitted.expansion)
+        relevance += fitted.relevance
+    return Model(tuple(expansions), data.classes), relevance / (relevance.sum() or 1.0)

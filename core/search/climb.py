@@ -1,0 +1,66 @@
+"""Pattern search: move to the best neighbour while that helps, then take smaller steps."""
+
+from collections.abc import Iterator, Sequence
+
+from msgspec import structs
+
+from svmfleet.core.candidate import Candidate, Trial
+from svmfleet.core.search.scoring import Scorer
+from svmfleet.core.search.space import Axis
+from svmfleet.core.strategy import Strategy
+
+_LINEAR_STEPS = 8  # a step of 1 is this part of a linear range, or a factor of two on a log one
+
+
+def climb(
+    scorer: Scorer, axes: Sequence[Axis], starts: Sequence[Candidate], steps: Sequence[float], gain: float
+) -> Strategy[Trial | None]:
+    """From the best of `starts`, within the axes. A move must lower the error by the share `gain`."""
+    best = _least((yield from scorer.score(starts)))
+    for step in steps:
+        while best and not scorer.spent:
+            seen = {trial.candidate: trial for trial in scorer.trials}
+            fresh = [c for c in dict.fromkeys(neighbours(best.candidate, axes, step)) if c not in seen]
+            rival = _least((yield from scorer.score(fresh)))
+            if rival is None or rival.loss >= best.loss:
+                break
+            worthwhile = rival.loss < best.loss - gain * error(best)
+            best = rival
+            if not worthwhile:
+                break
+    return best
+
+
+def error(trial: Trial) -> float:
+    """How far a score is from perfect. A criterion where higher is better is perfect at 1."""
+    return trial.loss if trial.loss == trial.score else 1 + trial.loss
+
+
+def neighbours(candidate: Candidate, axes: Sequence[Axis], step: float) -> Iterator[Candidate]:
+    """One step along each axis, and along the valley in which a larger C makes up for a smaller gamma."""
+    named = {axis.name: axis for axis in axes if not axis.fixed}
+    for way in -step, step:
+        for axis in named.values():
+            yield moved(candidate, axis, way)
+        if "C" in named and "gamma" in named:
+            yield moved(moved(candidate, named["C"], way), named["gamma"], -way)
+
+
+def moved(candidate: Candidate, axis: Axis, steps: float) -> Candidate:
+    """The candidate some steps along an axis, stopping at its ends."""
+    value, way = getattr(candidate, axis.name), (steps > 0) - (steps < 0)
+    if axis.values:
+        values = sorted(axis.values)
+        value = values[min(max(values.index(value) + way, 0), len(values) - 1)]
+    elif axis.integer:
+        value = min(max(value + way, axis.low), axis.high)
+    else:
+        value = value * 2.0**steps if axis.log else value + steps * (axis.high - axis.low) / _LINEAR_STEPS
+        value = float(f"{min(max(value, axis.low), axis.high):.12g}")
+    return structs.replace(candidate, **{axis.name: int(value) if axis.integer else float(value)})
+
+
+def _least(trials: Sequence[Trial | None]) -> Trial | None:
+    return min(
+        (trial for trial in trials if trial and trial.status == "ok"), key=lambda t: t.loss, default=None
+    )

@@ -1,0 +1,77 @@
+"""Which parameters a job has, and their default ranges, which follow the scale of the data."""
+
+import math
+
+import numpy as np
+from msgspec import structs
+
+from svmfleet.core.candidate import Candidate, Preprocessing
+from svmfleet.core.data import Dataset, Ints
+from svmfleet.core.job import Job
+from svmfleet.core.kernels import KERNELS
+from svmfleet.core.preprocessing import fit_transform, mean_and_deviation
+from svmfleet.core.search.space import WIDTH, Axis, Space
+
+RECENCY = ("oldest_weight", "weight_power", "tube_power")
+_MODEL_PARAMETERS = {"eps-svr": ("C", "epsilon"), "nu-svr": ("C", "nu"), "svc": ("C",)}
+_SAMPLE = 2000  # rows enough to tell the scale
+
+# For standardised targets, and with gamma in units of 1 ÷ the features' total variance.
+_DEFAULTS = {
+    "C": Axis("C", 0.25, 1024),
+    "gamma": Axis("gamma", 1 / 64, 16),
+    "epsilon": Axis("epsilon", 0.005, 0.5),
+    "nu": Axis("nu", 0.1, 0.9, log=False),
+    "degree": Axis("degree", 2, 4, log=False),
+    "coef0": Axis("coef0", 0.25, 4),
+    "oldest_weight": Axis("oldest_weight", 0, 1, log=False),
+    "weight_power": Axis("weight_power", 0.25, 4),
+    "tube_power": Axis("tube_power", values=(0, 1, 4)),
+}
+_BY_KERNEL = {
+    "linear": [Axis("C", 1 / 64, 256)],  # in gamma's units too, as it has no gamma
+    "poly": [Axis("C", 1 / 16, 64), Axis("gamma", 1 / 16, 2)],
+    "sigmoid": [Axis("gamma", 1 / 256, 1), Axis("coef0", -2, 0, log=False)],
+}
+
+
+def parameters(job: Job, kernel: str) -> tuple[str, ...]:
+    """The names of those that have an effect."""
+    names = _MODEL_PARAMETERS[job.model]
+    recency = RECENCY[: 3 if "epsilon" in names else 2] if job.recency else ()
+    return names[0], *KERNELS[kernel].parameters, *names[1:], *recency
+
+
+def job_space(job: Job, data: Dataset, rows: Ints, targets: tuple[int, ...], base: Candidate) -> Space:
+    """The user's axes, and default ones for the other parameters. Only `rows` are looked at."""
+    rows = rows[:: math.ceil(len(rows) / _SAMPLE)]
+    per_variance = _power_of_two(1 / _total_variance(data, rows, base.preprocessing))
+    y_unit = 1.0
+    if base.preprocessing.scale_y == "none" and not data.classes:
+        y_unit = _power_of_two(mean_and_deviation(data.y[np.ix_(rows, targets)])[1].mean())
+    c_unit = y_unit if data.weight is None else y_unit / _power_of_two(data.weight[rows].mean())
+    has_gamma = "gamma" in KERNELS[base.kernel].parameters
+    units = {"C": c_unit if has_gamma else c_unit * per_variance, "gamma": per_variance, "epsilon": y_unit}
+    defaults = _DEFAULTS | {axis.name: axis for axis in _BY_KERNEL.get(base.kernel, [])}
+    given = {axis.name: axis for axis in job.params}
+    axes = [
+        given.get(name) or _scaled(defaults[name], units.get(name, 1))
+        for name in parameters(job, base.kernel)
+    ]
+    if WIDTH in given:
+        axes += [given[WIDTH]] * data.x.shape[1]
+    return Space(base, tuple(axes))
+
+
+def _total_variance(data: Dataset, rows: Ints, how: Preprocessing) -> float:
+    x = data.x[rows]
+    return float(fit_transform(x, data.categorical, (), how)(x).var(axis=0).sum()) or 1.0
+
+
+def _power_of_two(value: float) -> float:
+    """Rounded, a unit is the same for nearly the same rows, and gives readable values."""
+    return 2.0 ** round(math.log2(value)) if 0 < value < math.inf else 1.0
+
+
+def _scaled(axis: Axis, unit: float) -> Axis:
+    return structs.replace(axis, low=axis.low * unit, high=axis.high * unit)

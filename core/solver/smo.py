@@ -1,0 +1,604 @@
+"""The compiled solver. Its functions stay in one file because numba's cache watches only that file.
+
+    minimise  ½ βᵀKβ − yᵀβ + Σ tube_i |β_i|   subject to  low_i ≤ β_i ≤ high_i  and a constant Σ β_i
+
+A cell is a (target, row) pair, and cells of different targets have kernel value 0. A cell has one
+variable or, for ν-SVR, one on each of two sides; β is their sum, and each side keeps its own total.
+
+A fit is a sequence of rounds of two kinds, each checked on all cells in float64:
+
+- pair steps: second-order SMO (Fan, Chen and Lin, 2005) on a dense block of capped size, in the kernel's
+  own precision, as two branch-free passes a step. They find out quickly which variables leave their bounds.
+- a face step: Newton's method on the variables that are between bounds, with a Cholesky factor that is
+  updated as they come and go. It replaces the tens of thousands of pair steps that a large C needs.
+
+Which comes next depends on counted work, never on time or on which kernel rows are in memory.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar, cast
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from svmfleet.core.data import Floats, Ints
+from svmfleet.core.kernels import Tile
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+WHOLE = 2048  # up to this many cells are one block; the packed arg-max has 11 bits for an index
+BLOCK = 512  # the block's size on larger problems
+FACE = 1536  # the most variables in a face step
+LANES = 32  # rows are padded to a multiple of this, so that vector loops have no scalar tail
+
+OK, STEP_LIMIT, STALLED, OVERFLOW = range(4)
+FINISHED, PAUSED = 0, -1  # or else `advance` returns how many kernel rows it wants
+
+_INDEX = WHOLE - 1
+_BLOCKED = 1e30
+_PATIENCE = 50  # rounds without a lower objective that make a stall
+_CALL_WORK = 5e8  # work is counted in units of about one vectorised multiply-add; this is about 0.05 s
+
+COUNTERS = np.dtype(
+    [
+        ("fit", np.int64),  # the one being solved
+        ("started", np.int64),
+        ("factored", np.int64),  # variables in the factor
+        ("gathered", np.int64),  # whether the block already holds every cell
+        ("idle", np.int64),  # rounds since the objective last fell
+        ("objective", np.float64),
+        ("credit", np.float64),  # work spent on pair steps since the last face step
+    ]
+)
+
+
+class Fits(NamedTuple):
+    """A batch of problems on one kernel, solved in order."""
+
+    y: Floats  # (fits, cells)
+    tube: Floats  # (fits, cells)
+    low: Floats  # (fits, sides, cells)
+    high: Floats  # (fits, sides, cells)
+    beta: Floats  # (fits, sides, cells); in: a feasible start with Kβ = 0; out: the solution
+    warm: (
+        Floats  # (fits,) if positive, the box is this multiple of the last fit's, whose solution is the start
+    )
+    level: Floats  # (fits, sides) out: the multiplier of each side's total
+    status: Ints  # (fits,) out
+    steps: Ints  # (fits,) out
+
+
+class State(NamedTuple):
+    """All that lasts between two calls of `advance`."""
+
+    counters: NDArray[np.void]  # (1,) of COUNTERS
+    residual: Floats  # (cells,) y − Kβ
+    block: Tile  # (size, padded size); empty when the kernel itself is the block
+    factor: Floats  # (size, padded size) upper triangular R with RᵀR = K + ridge on `members`
+    members: Ints  # (size,) variables, numbered side × cells + cell
+    wanted: Ints  # out: the kernel rows that the next round needs
+
+
+def _compiled(function: F) -> F:
+    fast = {"nsz", "arcp", "contract", "reassoc"}
+    return cast(F, njit(cache=True, nogil=True, error_model="numpy", fastmath=fast)(function))
+
+
+@_compiled
+def base_rows(left: Tile, rows: Ints, right: Tile, radial: bool, out: Tile) -> None:
+    """Squared distances or dot products between columns `rows` of `left` and all columns of `right`.
+
+    Each entry adds its features in one order whatever the tile, so a row is the same however it is asked for.
+    """
+    width = out.shape[1]
+    for start in range(0, width, 256):
+        first, last = np.uint64(start), np.uint64(min(start + 256, width))
+        for a in range(rows.size):
+            for k in range(first, last):
+                out[a, k] = 0
+        for f in range(0, right.shape[0], 4):
+            for a in range(rows.size):
+                row = rows[a]
+                p, q, r, s = left[f, row], left[f + 1, row], left[f + 2, row], left[f + 3, row]
+                if radial:
+                    for k in range(first, last):
+                        t, u = right[f, k] - p, right[f + 1, k] - q
+                        v, w = right[f + 2, k] - r, right[f + 3, k] - s
+                        out[a, k] += t * t + u * u + v * v + w * w
+                else:
+                    for k in range(first, last):
+                        out[a, k] += (
+                            right[f, k] * p + right[f + 1, k] * q + right[f + 2, k] * r + right[f + 3, k] * s
+                        )
+
+
+@_compiled
+def _slopes(beta: float, low: float, high: float, tube: float) -> tuple[float, float]:
+    """What to add to a residual to get the gain of raising a variable, and the cost of lowering it."""
+    up = -tube if beta >= 0 else tube
+    down = tube if beta <= 0 else -tube
+    return (up if beta < high else -_BLOCKED), (down if beta > low else _BLOCKED)
+
+
+@_compiled
+def _stop(beta: float, low: float, high: float, tube: float, rising: bool) -> float:
+    """The bound, or the kink at zero, that a moving variable meets first."""
+    if rising:
+        return 0.0 if beta < 0 < tube else high
+    return 0.0 if beta > 0 and tube > 0 else low
+
+
+@_compiled
+def _is_free(beta: float, low: float, high: float, tube: float) -> bool:
+    return (low < beta) & (beta < high) & ((beta != 0) | (tube == 0))
+
+
+@_compiled
+def _bits(value: Any) -> Any:
+    """A float32's bits. Positive floats order as these do, and an integer maximum vectorises."""
+    return np.float32(value).view(np.int32)
+
+
+@_compiled
+def _tagged(bits: Any, index: int) -> Any:
+    return np.int32((bits & ~_INDEX) | index)
+
+
+@_compiled
+def _pair_steps(
+    block: Tile, residual: Floats, box: Floats, tube: Floats, level: Floats, goal: float, limit: int
+) -> int:
+    """SMO on a block, until no pair violates by `goal`. `box` is (beta, low, high) × sides × size."""
+    real = block.dtype.type
+    _, sides, size = box.shape
+    width = block.shape[1]
+    gradient, diagonal = np.zeros(width, block.dtype), np.ones(width, block.dtype)
+    up, down = np.empty((sides, width), block.dtype), np.empty((sides, width), block.dtype)
+    scale = 1e-30
+    for k in range(size):
+        gradient[k], diagonal[k] = residual[k] - level[0], block[k, k] / 2
+        scale = max(scale, abs(block[k, k]))
+    for side in range(sides):
+        for k in range(width):
+            up[side, k], down[side, k] = -_BLOCKED, _BLOCKED
+        for k in range(size):
+            up[side, k], down[side, k] = _slopes(box[0, side, k], box[1, side, k], box[2, side, k], tube[k])
+    flat = real(4 * np.finfo(block.dtype).eps * scale)  # stands in for a curvature that is not positive
+    i, j, side, settled, moved = 0, 0, 0, 0, real(0)
+    for step in range(limit):
+        side = sides - 1 - side
+        best = np.int32(-(2**31))
+        for k in range(width):
+            gradient[k] -= moved * (block[i, k] - block[j, k])
+            bits = _bits(gradient[k] + up[side, k])
+            best = max(best, _tagged(bits ^ ((bits >> 31) & 0x7FFFFFFF), k))  # the flip orders negatives too
+        i = min(best & _INDEX, size - 1)
+        top, own = gradient[i] + up[side, i], diagonal[i]
+        best, widest = np.int32(0), np.int32(0)
+        for k in range(width):
+            gap = top - gradient[k] - down[side, k]
+            gap = gap if gap > 0 else real(0)
+            curvature = own + diagonal[k] - block[i, k]
+            widest = max(widest, _bits(gap))
+            best = max(best, _tagged(_bits(gap * gap / (curvature if curvature > flat else flat)), k))
+        j, moved = min(best & _INDEX, size - 1), real(0)
+        if widest < _bits(goal):
+            settled += 1
+            if settled == sides:
+                return step
+            continue
+        settled = 0
+        beta_i, beta_j = box[0, side, i], box[0, side, j]
+        stop_i = _stop(beta_i, box[1, side, i], box[2, side, i], tube[i], True)
+        stop_j = _stop(beta_j, box[1, side, j], box[2, side, j], tube[j], False)
+        curvature = 2 * (np.float64(own) + diagonal[j] - block[i, j])
+        newton = max(top - gradient[j] - down[side, j], 0) / max(curvature, 1e-6 * flat)
+        length = min(newton, stop_i - beta_i, beta_j - stop_j)
+        box[0, side, i] = beta_i = stop_i if length == stop_i - beta_i else beta_i + length
+        box[0, side, j] = beta_j = stop_j if length == beta_j - stop_j else beta_j - length
+        up[side, i], down[side, i] = _slopes(beta_i, box[1, side, i], box[2, side, i], tube[i])
+        up[side, j], down[side, j] = _slopes(beta_j, box[1, side, j], box[2, side, j], tube[j])
+        moved = real(length)
+    return limit
+
+
+@_compiled
+def _apply(kernel: Tile, slot: Ints, cells: Ints, change: Floats, residual: Floats) -> float:
+    """residual −= K·change, for ascending or unordered cells. Returns the work."""
+    n = slot.size
+    moved = np.flatnonzero(change)
+    at = 0
+    while at < moved.size:
+        target, row = divmod(cells[moved[at]], n)
+        part = residual[target * n : target * n + n]
+        a, p = slot[row], change[moved[at]]
+        at += 1
+        # Four rows a pass, where they are of one target, quarter the traffic on the residual.
+        count = 0
+        while count < 3 and at + count < moved.size and cells[moved[at + count]] // n == target:
+            count += 1
+        if count == 3:
+            b, c, d = (
+                slot[cells[moved[at]] % n],
+                slot[cells[moved[at + 1]] % n],
+                slot[cells[moved[at + 2]] % n],
+            )
+            q, r, s = change[moved[at]], change[moved[at + 1]], change[moved[at + 2]]
+            at += 3
+            for k in range(n):
+                part[k] -= p * kernel[a, k] + q * kernel[b, k] + r * kernel[c, k] + s * kernel[d, k]
+        else:
+            for k in range(n):
+                part[k] -= p * kernel[a, k]
+    return 0.7 * moved.size * n
+
+
+@_compiled
+def _gather(kernel: Tile, slot: Ints, cells: Ints, block: Tile) -> None:
+    n, size = slot.size, cells.size
+    rows = np.empty(size, np.uint32)
+    for b in range(size):
+        rows[b] = cells[b] % n
+    first = last = 0
+    for a in range(size):
+        if a == last:  # the cells ascend, so those of one target are a run
+            first = a
+            while last < size and cells[last] // n == cells[a] // n:
+                last += 1
+        source = slot[rows[a]]
+        for b in range(block.shape[1]):
+            block[a, b] = 0
+        for b in range(np.uint64(first), np.uint64(last)):
+            block[a, b] = kernel[source, rows[b]]
+
+
+@_compiled
+def _pair_round(
+    kernel: Tile, slot: Ints, fits: Fits, state: State, cells: Ints, goal: float, limit: int
+) -> float:
+    """Pair steps on some cells. Returns the work."""
+    counters = state.counters[0]
+    fit, sides, size = counters.fit, fits.beta.shape[1], cells.size
+    work = 0.0
+    if state.block.size and not counters.gathered:
+        _gather(kernel, slot, cells, state.block)
+        counters.gathered = size == state.residual.size
+        work += 6.0 * size * size
+    box, residual, tube = np.empty((3, sides, size)), np.empty(size), np.empty(size)
+    for a in range(size):
+        cell = cells[a]
+        residual[a], tube[a] = state.residual[cell], fits.tube[fit, cell]
+        for side in range(sides):
+            box[0, side, a] = fits.beta[fit, side, cell]
+            box[1, side, a], box[2, side, a] = fits.low[fit, side, cell], fits.high[fit, side, cell]
+    block = state.block if state.block.size else kernel
+    steps = _pair_steps(block, residual, box, tube, fits.level[fit], goal, limit)
+    fits.steps[fit] += steps + 1
+    change = np.zeros(size)
+    for side in range(sides):
+        for a in range(size):
+            change[a] += box[0, side, a] - fits.beta[fit, side, cells[a]]
+            fits.beta[fit, side, cells[a]] = box[0, side, a]
+    return work + steps * _step_work(size) + _apply(kernel, slot, cells, change, state.residual)
+
+
+@_compiled
+def _step_work(size: int) -> float:
+    return 400.0 + 1.5 * size
+
+
+@_compiled
+def _face_work(free: int, factored: int, n: int) -> float:
+    """A guess, made before the step: new columns of the factor, variables that meet a bound, the residual."""
+    new = max(free - factored, 0) + 0.1 * free
+    return (0.25 * new + 0.1 * free) * free * (free + 200.0) + 0.7 * free * n
+
+
+@_compiled
+def _remove(factor: Floats, members: Ints, count: int, place: int, carried: Floats) -> None:
+    """Take a member out of the factor by Givens rotations, which also turn each row of `carried`."""
+    last = np.uint64(count - 1)
+    one = np.uint64(1)
+    for a in range(place):
+        for k in range(np.uint64(place), last):
+            factor[a, k] = factor[a, k + one]
+    spare = np.empty(count)
+    for k in range(np.uint64(place), last):
+        spare[k] = factor[place, k + one]
+    for a in range(place, count - 1):
+        members[a] = members[a + 1]
+        p, q = spare[a], factor[a + 1, a + 1]
+        norm = 1 / np.sqrt(p * p + q * q)
+        cos, sin = p * norm, q * norm
+        upper, lower = factor[a], factor[a + 1]
+        for k in range(np.uint64(a), last):
+            p, q = spare[k], lower[k + one]
+            upper[k], spare[k] = cos * p + sin * q, cos * q - sin * p
+        for c in range(carried.shape[0]):
+            p, q = carried[c, a], carried[c, a + 1]
+            carried[c, a], carried[c, a + 1] = cos * p + sin * q, cos * q - sin * p
+
+
+@_compiled
+def _refactor(kernel: Tile, slot: Ints, state: State, free: Ints, variables: int) -> None:
+    """Make the factor that of the `free` variables, keeping what it can of the last one."""
+    n, cells = slot.size, state.residual.size
+    factor, members, count = state.factor, state.members, state.counters[0].factored
+    pending = np.zeros(variables, np.bool_)
+    for variable in free:
+        pending[variable] = True
+    gone = 0
+    for a in range(count):
+        gone += not pending[members[a]]
+    if 6 * gone > count:
+        count = 0
+    for a in range(count - 1, -1, -1):
+        if not pending[members[a]]:
+            _remove(factor, members, count, a, np.empty((0, 0)))
+            count -= 1
+    kept = count
+    for a in range(kept):
+        pending[members[a]] = False
+    for variable in free:
+        if pending[variable]:
+            members[count] = variable
+            count += 1
+    state.counters[0].factored = count
+    targets, rows = np.empty(count, np.int64), np.empty(count, np.uint64)
+    for a in range(count):
+        targets[a], rows[a] = divmod(members[a] % cells, n)
+    # Rounding the kernel moves its eigenvalues by about this much, perhaps to below zero.
+    noise = max(np.finfo(kernel.dtype).eps, 1e-14) * (2 + np.sqrt(count))
+    line = np.empty(count)
+    for a in range(count):
+        first, last, source = np.uint64(max(a, kept)), np.uint64(count), slot[rows[a]]
+        for k in range(first, last):
+            line[k] = kernel[source, rows[k]] * (targets[k] == targets[a])
+        for b in range(0, a - 3, 4):
+            p, q, r, s = factor[b, a], factor[b + 1, a], factor[b + 2, a], factor[b + 3, a]
+            for k in range(first, last):
+                line[k] -= (
+                    p * factor[b, k] + q * factor[b + 1, k] + r * factor[b + 2, k] + s * factor[b + 3, k]
+                )
+        for b in range(a - a % 4, a):
+            p = factor[b, a]
+            for k in range(first, last):
+                line[k] -= p * factor[b, k]
+        if a >= kept:
+            ridge = noise * abs(kernel[source, rows[a]])
+            # Where the kernel is not positive definite, a huge pivot holds the variable still.
+            line[a] = line[a] + ridge if line[a] > -0.5 * ridge else _BLOCKED
+            factor[a, a] = np.sqrt(line[a])
+        inverse = 1 / factor[a, a]
+        for k in range(np.uint64(max(a + 1, kept)), last):
+            factor[a, k] = line[k] * inverse
+
+
+@_compiled
+def _dot(a: Floats, b: Floats, first: int, last: int) -> float:
+    total = 0.0
+    for k in range(np.uint64(first), np.uint64(last)):
+        total += a[k] * b[k]
+    return total
+
+
+@_compiled
+def _face_round(kernel: Tile, slot: Ints, fits: Fits, state: State, free: Ints) -> float:
+    """Minimise over the free variables, fixing each that meets a bound on the way. Returns the work."""
+    fit, (_, sides, cells) = state.counters[0].fit, fits.beta.shape
+    beta, low, high = fits.beta[fit].ravel(), fits.low[fit].ravel(), fits.high[fit].ravel()
+    work = _face_work(free.size, state.counters[0].factored, 0)
+    _refactor(kernel, slot, state, free, beta.size)
+    factor, members, count = state.factor, state.members, free.size
+    # Rows of `solved`: R⁻ᵀ times each side's indicator, then R⁻ᵀ times the gradient.
+    solved, before = np.zeros((sides + 1, count)), np.empty(count)
+    ends = np.empty((2, count))  # where each member must stop when it falls, and when it rises
+    for a in range(count):
+        before[a], variable = beta[free[a]], members[a]
+        side, cell = divmod(variable, cells)
+        tube = fits.tube[fit, cell]
+        solved[side, a] = 1
+        solved[sides, a] = state.residual[cell] - fits.level[fit, side] - np.sign(beta[variable]) * tube
+        for way in range(2):
+            ends[way, a] = _stop(beta[variable], low[variable], high[variable], tube, way == 1)
+    for c in range(sides + 1):
+        for a in range(count):
+            solved[c, a] = value = solved[c, a] / factor[a, a]
+            for k in range(np.uint64(a + 1), np.uint64(count)):
+                solved[c, k] -= value * factor[a, k]
+    left = np.zeros(sides, np.int64)
+    for variable in free:
+        left[variable // cells] += 1
+    gradient, direction = solved[sides], np.empty(count)
+    while count > 1:
+        for c in range(sides):  # Gram-Schmidt: what is left of the gradient keeps each side's total
+            norm = _dot(solved[c], solved[c], 0, count)
+            for other in range(c + 1, sides + 1):
+                share = _dot(solved[c], solved[other], 0, count) / norm if left[c] else 0.0
+                for k in range(count):
+                    solved[other, k] -= share * solved[c, k]
+        length, hit = 1.0, -1
+        for a in range(count - 1, -1, -1):
+            direction[a] = move = (gradient[a] - _dot(factor[a], direction, a + 1, count)) / factor[a, a]
+            room = abs(ends[int(move > 0), a] - beta[members[a]])
+            if room < length * abs(move):
+                length, hit = room / abs(move), a
+        for a in range(count):
+            beta[members[a]] = min(max(beta[members[a]] + length * direction[a], ends[0, a]), ends[1, a])
+            gradient[a] *= 1 - length
+        if hit < 0:
+            break
+        beta[members[hit]] = ends[int(direction[hit] > 0), hit]
+        left[members[hit] // cells] -= 1
+        _remove(factor, members, count, hit, solved)
+        count -= 1
+        for a in range(hit, count):
+            ends[0, a], ends[1, a] = ends[0, a + 1], ends[1, a + 1]
+    state.counters[0].factored = count
+    moved, change = np.empty(free.size, np.int64), np.empty(free.size)
+    for a in range(free.size):
+        moved[a], change[a] = free[a] % cells, beta[free[a]] - before[a]
+    fits.steps[fit] += 1 + free.size - count
+    return work + _apply(kernel, slot, moved, change, state.residual)
+
+
+@_compiled
+def _survey(fits: Fits, fit: int, residual: Floats, urge: Floats, free: Ints) -> tuple[float, float, int]:
+    """Set the levels, how much each cell wants to rise and to fall, and the list of free variables.
+
+    Returns the largest violation, the objective and the number of free variables.
+    """
+    _, sides, cells = fits.beta.shape
+    y, tube = fits.y[fit], fits.tube[fit]
+    worst, objective, count = 0.0, 0.0, 0
+    for side in range(sides):
+        beta, low, high = fits.beta[fit, side], fits.low[fit, side], fits.high[fit, side]
+        gain, cost = urge[2 * side], urge[2 * side + 1]
+        for k in range(cells):
+            up, down = _slopes(beta[k], low[k], high[k], tube[k])
+            gain[k], cost[k] = residual[k] + up, -(residual[k] + down)
+            objective += tube[k] * abs(beta[k]) - 0.5 * beta[k] * (y[k] + residual[k])
+        top, bottom = _largest(gain), -_largest(cost)
+        total, first = 0.0, count
+        for k in range(cells):
+            free[count] = side * cells + k
+            count += _is_free(beta[k], low[k], high[k], tube[k])
+        for a in range(first, count):
+            total += gain[free[a] - side * cells]
+        worst = max(worst, top - bottom)
+        rises, falls = top > -_BLOCKED / 2, bottom < _BLOCKED / 2
+        # LIBSVM's rule: the mean over the free variables, or else the middle of what the bounds allow.
+        middle = (top * rises + bottom * falls) / max(rises + falls, 1)
+        fits.level[fit, side] = total / (count - first) if count > first else middle
+    return worst, objective, count
+
+
+@_compiled
+def _largest(values: Floats) -> float:
+    """The maximum, by way of the bits, because a floating-point maximum does not vectorise."""
+    best = np.int64(-(2**63))
+    for k in range(values.size):
+        bits = np.float64(values[k]).view(np.int64)
+        best = max(best, bits ^ ((bits >> 63) & 0x7FFFFFFFFFFFFFFF))
+    return float(np.int64(best ^ ((best >> 63) & 0x7FFFFFFFFFFFFFFF)).view(np.float64))
+
+
+@_compiled
+def _choose(urge: Floats, size: int) -> Ints:
+    """Ascending cells, in equal numbers from the top of each row of `urge`."""
+    ways, cells = urge.shape
+    taken = np.zeros(cells, np.bool_)
+    values, places = np.empty(cells), np.empty(cells, np.int64)
+    for way in range(ways):
+        wanted, count = size // ways, 0
+        for k in range(cells):
+            values[count], places[count] = urge[way, k], k
+            count += not taken[k]
+        while wanted:  # quickselect, with branch-free partitions
+            pivot, above, equal = values[count // 2], 0, 0
+            for k in range(count):
+                above += values[k] > pivot
+                equal += values[k] == pivot
+            rest = 0
+            if above >= wanted:
+                for k in range(count):
+                    value = values[k]
+                    values[rest], places[rest] = value, places[k]
+                    rest += value > pivot
+            else:
+                ties = min(equal, wanted - above)
+                wanted -= above + ties
+                for k in range(count):
+                    value, place = values[k], places[k]
+                    tie = (value == pivot) & (ties > 0)
+                    ties -= tie
+                    taken[place] = (value > pivot) | tie
+                    values[rest], places[rest] = value, place
+                    rest += value < pivot
+            count = rest
+    return np.flatnonzero(taken)
+
+
+@_compiled
+def _start(fits: Fits, fit: int, residual: Floats) -> None:
+    ratio = fits.warm[fit]
+    if not ratio:
+        for k in range(residual.size):
+            residual[k] = fits.y[fit, k]
+        return
+    for k in range(residual.size):
+        residual[k] = fits.y[fit, k] - ratio * (fits.y[fit - 1, k] - residual[k])
+        for side in range(fits.beta.shape[1]):
+            last, low, high = fits.beta[fit - 1, side, k], fits.low[fit, side, k], fits.high[fit, side, k]
+            scaled = low if last == fits.low[fit - 1, side, k] else min(max(ratio * last, low), high)
+            fits.beta[fit, side, k] = high if last == fits.high[fit - 1, side, k] else scaled
+
+
+@_compiled
+def _missing(slot: Ints, variables: Ints, wanted: Ints) -> bool:
+    missing = False
+    for a in range(variables.size):
+        wanted[a] = variables[a] % slot.size
+        missing |= slot[wanted[a]] < 0
+    return missing
+
+
+@_compiled
+def advance(
+    kernel: Tile, slot: Ints, fits: Fits, state: State, tolerance: float, step_limit: int, tune: Floats
+) -> int:
+    """Work on the batch for a bounded time. Row r of the kernel is `kernel[slot[r]]`, or absent if that is -1."""
+    counters = state.counters[0]
+    total, sides, cells = fits.beta.shape
+    urge, free = np.empty((2 * sides, cells)), np.empty(sides * cells + 1, np.int64)
+    whole = len(state.block) in (0, cells)
+    everything = np.arange(cells if whole else 0)
+    work = 0.0
+    while counters.fit < total:
+        if work > _CALL_WORK:
+            return PAUSED
+        fit = counters.fit
+        if not counters.started:
+            _start(fits, fit, state.residual)
+            counters.started, counters.idle, counters.objective = 1, 0, np.inf
+            counters.credit = tune[3] if fits.warm[fit] else 0.0
+        violation, objective, count = _survey(fits, fit, state.residual, urge, free)
+        work += 20.0 * cells
+        status = -1
+        if not abs(objective) < _BLOCKED:
+            status = OVERFLOW
+        elif violation < tolerance:
+            status = OK
+        elif fits.steps[fit] >= step_limit:
+            status = STEP_LIMIT
+        elif counters.idle >= _PATIENCE:
+            status = STALLED
+        if status >= 0:
+            fits.status[fit] = status
+            counters.fit, counters.started = fit + 1, 0
+            continue
+        price = (
+            tune[0] * _face_work(count, counters.factored, slot.size)
+            if count <= state.members.size
+            else np.inf
+        )
+        if count > sides and counters.credit > price:
+            if _missing(slot, free[:count], state.wanted):
+                return count
+            work += _face_round(kernel, slot, fits, state, free[:count])
+            counters.credit = 0.0
+        else:
+            chosen = everything if whole else _choose(urge, len(state.block))
+            if _missing(slot, chosen, state.wanted):
+                return chosen.size
+            goal = max(0.9 * tolerance, 0.0 if whole else tune[2] * violation)
+            due = min((price - counters.credit) / _step_work(chosen.size), 8.0 * chosen.size)
+            spent = _pair_round(
+                kernel, slot, fits, state, chosen, goal, int(max(due, tune[1] * chosen.size)) + 20
+            )
+            work += spent
+            counters.credit += spent
+        counters.idle = 0 if objective < counters.objective else counters.idle + 1
+        counters.objective = min(objective, counters.objective)
+    return FINISHED
