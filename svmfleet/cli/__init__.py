@@ -24,6 +24,7 @@ _COMMANDS = {
     "watch": "fleet",
     "cancel": "fleet",
     "result": "fleet",
+    "resume": "fleet",
     "delete": "fleet",
 }
 
@@ -54,8 +55,8 @@ def run(arguments: Sequence[str] | None = None) -> int:
     except click.ClickException as error:
         error.show()
         return error.exit_code
-    except click.Abort:
-        tell("Interrupted.")
+    except click.Abort as abort:
+        tell(" ".join(["Interrupted.", *getattr(abort.__cause__, "__notes__", ())]))
         return 130
     except (SvmfleetError, OSError) as error:
         tell(f"Error: {error}")

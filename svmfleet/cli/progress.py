@@ -13,7 +13,8 @@ if TYPE_CHECKING:
 _FIRST_SECONDS = 0.3  # a job that ends sooner shows no bar
 _DRAW_SECONDS = 0.1
 _LOG_SECONDS = 10.0  # between the lines written to a file or a pipe
-_STAGES = {"search": "Searching", "finish": "Fitting and checking"}
+_STAGES = {"search": "Searching", "finish": "Fitting and checking", "waiting": "Waiting for the fleet"}
+_COMPILING = "Compiling the solver for this machine. This happens once, and takes some seconds."
 
 
 class ProgressBar:
@@ -29,6 +30,7 @@ class ProgressBar:
             None  # a watched or resumed job starts part of the way along
         )
         self._bar: Any = None
+        self._compiling = False
 
     def __enter__(self) -> Self:
         return self
@@ -39,6 +41,11 @@ class ProgressBar:
 
     def __call__(self, progress: "Progress") -> None:
         now = time.monotonic()
+        if progress.stage == "compile":
+            if not self._compiling:
+                tell(_COMPILING)
+            self._compiling, self._start = True, now
+            return
         if self._origin is None and progress.fraction > 0:
             self._origin = now, progress.fraction
         if now < self._due:

@@ -12,6 +12,15 @@ def say(*lines: str) -> None:
     _write(sys.stdout, lines)
 
 
+def say_json(value: object) -> None:
+    """As strict JSON in ASCII, which no console's encoding can spoil."""
+    import json
+
+    import msgspec
+
+    say(json.dumps(msgspec.json.decode(msgspec.json.encode(value)), indent=2))  # msgspec makes NaN null
+
+
 def tell(*lines: str) -> None:
     """Write progress, notes and errors to standard error."""
     _write(sys.stderr, lines)

@@ -1,0 +1,88 @@
+"""result.json as the lines that end a search on the terminal."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+from svmfleet.cli.terminal import aligned
+from svmfleet.summary import Json
+
+_FIGURES = {
+    "rmse": "RMSE",
+    "mae": "MAE",
+    "r2": "R2",
+    "accuracy": "accuracy",
+    "balanced_accuracy": "balanced accuracy",
+}
+_BASELINES = {"constant": "constant", "linear": "linear model", "last_value": "last value"}
+_SHOWN_FEATURES = 6
+
+
+def recap(summary: Json) -> Iterator[str]:
+    metric, best = summary["metric"], summary["best"]
+    yield from _choice(summary)
+    shares = sorted(summary["relevance"].items(), key=lambda pair: -pair[1])
+    if len(shares) > 1:
+        leaders = ", ".join(f"{name} {share:.0%}" for name, share in shares[:_SHOWN_FEATURES])
+        yield f"Features that matter most: {leaders}"
+    yield (
+        f"Search score: {metric} {best['search_score']:.4g}, the best of {summary['evaluations']:,} tried in"
+        f" {summary['seconds']['search']:.2f} s. It chose the model, so it is optimistic."
+    )
+    if summary["last_value_score"] is not None:
+        yield f"Repeating the last value scores {metric} {summary['last_value_score']:.4g} on the same folds."
+    yield ""
+    if basis := summary["estimate_basis"]:
+        yield f"Error to expect on {basis['covers']} ({basis['method']}, {basis['rows']:,} rows):"
+        yield from _errors(summary["estimate"])
+    else:
+        yield "The error to expect on new rows was not estimated."
+    if test := summary["test"]:
+        yield ""
+        yield f"On the test rows ({test['rows']:,}), {metric} {test['score']:.4g}:"
+        yield from _errors(test["errors"])
+    if summary["notes"]:
+        yield ""
+        yield from (f"Note: {note}" for note in summary["notes"])
+
+
+def _choice(summary: Json) -> Iterator[str]:
+    best = summary["best"]
+    if best["outputs"] == "separate" and len(summary["targets"]) > 1:
+        yield f"Best model: {summary['model']}, tuned for each target"
+        for target in summary["targets"]:
+            facts = {fact: values[target] for fact, values in best.items() if isinstance(values, dict)}
+            yield f"  {target}: {_candidate(facts)}"
+    else:
+        yield f"Best model: {summary['model']}, {_candidate(best)}"
+
+
+def _candidate(facts: Json) -> str:
+    parts = [f"{facts['kernel']} kernel"]
+    for name, value in facts["params"].items():
+        parts.append("a width per feature" if name == "widths" else f"{name}={value:.4g}")
+    if dropped := facts["dropped_features"]:
+        named = len(dropped) <= _SHOWN_FEATURES
+        parts.append(f"without {', '.join(dropped) if named else f'{len(dropped)} of the features'}")
+    return ", ".join(parts)
+
+
+def _errors(errors: Json) -> list[str]:
+    """Baselines are shown by the first figure: RMSE, or accuracy."""
+    first = next(iter(errors.values()))
+    figures = [name for name in _FIGURES if name in first]
+    others = [f"{_BASELINES[name]} {_FIGURES[figures[0]]}" for name in first["baselines"]]
+    rows = [["", *(_FIGURES[name] for name in figures), *others]]
+    for target, own in errors.items():
+        values = [
+            *(own[name] for name in figures),
+            *(other[figures[0]] for other in own["baselines"].values()),
+        ]
+        rows.append([target, *map(_figure, values)])
+    return ["  " + line for line in aligned(rows)]
+
+
+def _figure(value: Any) -> str:
+    if math.isnan(value):
+        return "-"
+    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e12 else f"{value:.4g}"

@@ -1,0 +1,131 @@
+"""The result folder: choosing it, keeping a search's journal in it, and writing it."""
+
+import hashlib
+import re
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from svmfleet import modelfile
+from svmfleet.core.errors import InputError
+from svmfleet.jobfile import job_file_text
+from svmfleet.master.journal import remove_journal
+from svmfleet.model import FILE_NAME
+from svmfleet.request import Request
+from svmfleet.storage import drafts
+from svmfleet.tables.write import write_table
+from svmfleet.trials import trial_columns
+
+if TYPE_CHECKING:
+    from svmfleet.result import Result
+
+_SUMMARY = "result.json"
+_REPORT = "report.html"
+_PREFIX = "svmfleet-result"
+
+
+def _summary_text(result: "Result") -> str:
+    """Strict JSON: a figure that does not exist is null, never NaN."""
+    return msgspec.json.format(msgspec.json.encode(result.summary)).decode()
+
+
+# result.json comes last: a folder that has it is complete.
+_WRITERS: dict[str, Callable[["Result", Path], object]] = {
+    FILE_NAME: lambda result, path: path.write_bytes(modelfile.pack(result.model)),
+    "trials.csv": lambda result, path: write_table(path, trial_columns(result.trials, result.model.targets)),
+    "job.toml": lambda result, path: path.write_text(
+        job_file_text(result.request.attachment.options), "utf-8"
+    ),
+    _SUMMARY: lambda result, path: path.write_text(_summary_text(result) + "\n", "utf-8"),
+}
+
+
+def write_folder(result: "Result", folder: Path, overwrite: bool) -> None:
+    check_free(folder, overwrite)
+    _make(folder)
+    with drafts([folder / name for name in _WRITERS]) as paths:
+        for write, path in zip(_WRITERS.values(), paths, strict=True):
+            write(result, path)
+        for name in (_SUMMARY, _REPORT):  # so that no old file ever passes for part of the new result
+            (folder / name).unlink(missing_ok=True)
+
+
+def check_free(folder: str | Path | None, overwrite: bool) -> None:
+    """Refuse a folder in which a result would replace any file, unless that is asked for."""
+    if folder is None or overwrite:
+        return
+    for name in (_SUMMARY, *_WRITERS, _REPORT):
+        if Path(folder, name).exists():
+            raise InputError(f"{folder} already holds {name}. Choose another --out, or add --overwrite.")
+
+
+@contextmanager
+def claimed_folder(request: Request, out: str | Path | None, overwrite: bool) -> Iterator[Path]:
+    """A folder that can take the request's result. If it is new and still empty at the end, it is removed."""
+    check_free(out, overwrite)
+    folder, new = _default_folder(request) if out is None else (Path(out), _make(Path(out)))
+    try:
+        yield folder
+    finally:
+        if new:
+            with suppress(OSError):
+                folder.rmdir()
+
+
+@contextmanager
+def kept_journal(request: Request, folder: Path, overwrite: bool) -> Iterator[Path]:
+    """The place of the request's journal, which stays only if the search fails or is interrupted."""
+    journal = folder / _journal_name(request)
+    for other in folder.glob("unfinished-*-*.sqlite"):
+        if not other.name.startswith(journal.name.rpartition("-")[0]):
+            if not overwrite:
+                raise InputError(
+                    f"{folder} holds an interrupted search, and the data have changed since. Restore them to"
+                    " resume it, choose another --out, or add --overwrite to discard it."
+                )
+            remove_journal(other)
+    try:
+        yield journal
+    except KeyboardInterrupt as interrupt:
+        interrupt.add_note(f"What was finished is kept in {folder}: run the same search again to resume.")
+        raise
+    remove_journal(journal)
+
+
+def _journal_name(request: Request) -> str:
+    job = hashlib.sha256(msgspec.msgpack.encode(request.job)).hexdigest()
+    return f"unfinished-{request.data.digest[:12]}-{job[:12]}.sqlite"
+
+
+def _default_folder(request: Request) -> tuple[Path, bool]:
+    """The one where this very search was interrupted, or else a new one."""
+    stem = re.sub(r"\W+", "-", Path(request.attachment.options.data or "").stem[:60]).strip("-")
+    for journal in sorted(Path().glob(f"{_PREFIX}*/{_journal_name(request)}")):
+        if not (journal.parent / _SUMMARY).exists():
+            return journal.parent, False
+    return new_folder(stem), True
+
+
+def new_folder(topic: str) -> Path:
+    """Make svmfleet-result-TOPIC in the working directory, with a number after it if that is taken."""
+    name = f"{_PREFIX}-{topic}".rstrip("-")
+    folders = (Path(name if number == 1 else f"{name}-{number}") for number in count(1))
+    return next(folder for folder in folders if not folder.exists() and _make(folder))
+
+
+def _make(folder: Path) -> bool:
+    """See to it that the folder exists and takes files. True if this call made it."""
+    try:
+        try:
+            folder.mkdir(parents=True)
+        except FileExistsError:
+            tempfile.TemporaryFile(dir=folder).close()
+            return False
+    except OSError as error:
+        raise InputError(f"Cannot write to the folder {folder}: {error.strerror}.") from None
+    return True

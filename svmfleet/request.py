@@ -1,0 +1,178 @@
+"""From options and a table to a job for the core, with what its result needs to speak the user's terms."""
+
+import math
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from msgspec import Struct, structs
+
+from svmfleet.core.candidate import ModelName, Preprocessing
+from svmfleet.core.data import TRAIN, VALIDATE, Dataset, Floats, Ints
+from svmfleet.core.errors import InputError, SvmfleetError
+from svmfleet.core.job import Job
+from svmfleet.core.plan import check
+from svmfleet.options import JobOptions
+from svmfleet.params import parse_params
+from svmfleet.protocol import codec
+from svmfleet.tables.encode import encode_test
+from svmfleet.tables.files import read_table
+from svmfleet.tables.prepare import prepare
+from svmfleet.tables.schema import Schema
+from svmfleet.tables.table import Table
+from svmfleet.units import parse_duration
+
+Splits = Sequence[tuple[Any, Any]]  # the positions of each split's training rows and validation rows
+
+
+class TestRows(Struct, frozen=True, eq=False):
+    x: Floats
+    y: Floats  # a class that training never saw has the code after the last
+    rows: Ints  # their numbers in the user's file
+    last: Floats | None  # for a forecast, each target's latest known value
+
+
+class Attachment(Struct, frozen=True, eq=False):
+    """A master stores this beside the job, so that any PC can collect the result. Fields may only be added."""
+
+    options: JobOptions
+    schema: Schema
+    rows: Ints  # the number in the user's file of each row of the data set
+    last: Floats | None  # for a forecast, each target's latest known value at each row
+    test: TestRows | None
+    understood: tuple[str, ...]
+    hints: tuple[str, ...]
+    flat: bool  # whether predictions are a vector rather than a matrix
+    format: int = 1
+
+
+@dataclass(frozen=True)
+class Request:
+    job: Job
+    data: Dataset
+    attachment: Attachment
+
+    def packed(self) -> bytes:
+        return codec.encode(self.attachment)
+
+    @classmethod
+    def unpack(cls, job: Job, data: Dataset, packed: bytes) -> Self:
+        try:
+            return cls(job, data, codec.decode(packed, Attachment))
+        except codec.DecodeError as error:
+            raise SvmfleetError(f"This svmfleet cannot read the job's description ({error}).") from None
+
+
+def request_from_files(options: JobOptions) -> Request:
+    if options.data is None:
+        raise InputError("No data: give a table as DATA, or as `data` in the job file.")
+    return request_from_table(read_table(options.data, options), options)
+
+
+def request_from_table(
+    table: Table,
+    options: JobOptions,
+    test_table: Table | None = None,
+    *,
+    splits: Splits | None = None,
+    column: bool = False,
+) -> Request:
+    """Raises InputError for whatever can be refused before the search. `column` keeps one target a matrix."""
+    prepared = prepare(table, options, options.model)
+    schema, data, hints = prepared.schema, prepared.data, tuple(prepared.hints)
+    if splits is not None:
+        data = structs.replace(
+            data, roles=np.ascontiguousarray(_roles(splits, len(table))[:, prepared.index])
+        )
+    job = make_job(options, prepared.model, prepared.gap)
+    check(job, data)
+    test = None
+    if test_table is None and options.test is not None:
+        test_table = read_table(options.test, options)
+    if test_table is not None:
+        encoded = encode_test(test_table, schema, table)
+        assert encoded.y is not None and encoded.rows is not None
+        test = TestRows(encoded.x, encoded.y, encoded.rows, encoded.last)
+        hints += tuple(f"In the test file: {note}" for note in encoded.notes)
+    flat = len(schema.targets) == 1 and not column
+    return Request(
+        job,
+        data,
+        Attachment(
+            _kept(options), schema, prepared.rows, prepared.last, test, tuple(prepared.summary), hints, flat
+        ),
+    )
+
+
+def make_job(options: JobOptions, model: ModelName, least_gap: int = 0) -> Job:
+    return Job(
+        model=model,
+        kernel=options.kernel,
+        outputs=options.outputs,
+        search=options.search,
+        params=parse_params(options.params),
+        settings=dict(sorted(options.settings.items())),
+        metric=options.metric or ("accuracy" if model == "svc" else "nmse"),
+        folds=options.folds,
+        gap=max(options.gap, least_gap),
+        preprocessing=_preprocessing(options),
+        balanced=options.class_weight == "balanced",
+        recency=options.recency,
+        select_features=options.select_features,
+        effort=options.effort,
+        budget=options.budget,
+        time_limit=None if options.time_limit is None else parse_duration(options.time_limit),
+        seed=options.seed,
+        estimate=options.estimate and options.effort != "quick",
+    )
+
+
+def _preprocessing(options: JobOptions) -> Preprocessing | None:
+    if options.scale_x is None and options.scale_y is None and options.pca is None:
+        return None
+    pca = options.pca or 0.0
+    if pca > 1 and pca != int(pca):
+        raise InputError(f"pca must be a share under 1 or a whole number of components, not {pca:g}.")
+    how = Preprocessing(scale_y=options.scale_y or "standard", pca=pca)
+    match (options.scale_x or "standard").split(":"):
+        case ["standard" | "minmax" | "none" as name]:
+            return structs.replace(how, scale_x=name)
+        case ["minmax", low, high] if 0 < _number(high) - _number(low) < math.inf:
+            return structs.replace(how, scale_x="minmax", low=float(low), high=float(high))
+    raise InputError(
+        f"scale_x must be standard, none, minmax or minmax:LOW:HIGH with LOW under HIGH, not {options.scale_x!r}."
+    )
+
+
+def _number(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return math.nan
+
+
+def _roles(splits: Splits, rows: int) -> Ints:
+    roles = np.zeros((len(splits), rows), np.int64)
+    for number, (role, (train, validation)) in enumerate(zip(roles, splits, strict=True), start=1):
+        try:
+            role[np.asarray(train)] = TRAIN
+            shared = role[np.asarray(validation)].any()
+            role[np.asarray(validation)] = VALIDATE
+        except IndexError:
+            raise InputError(
+                f"Split {number} must be two lists of row positions from 0 to {rows - 1}."
+            ) from None
+        if shared:
+            raise InputError(f"Split {number} has rows that both train and validate.")
+    return roles
+
+
+def _kept(options: JobOptions) -> JobOptions:
+    """The options that decide the result, with paths that hold from any working directory."""
+    values = {name: getattr(options, name) for name in JobOptions.__struct_fields__}
+    for name in ("data", "test"):
+        if values[name] not in (None, "-"):
+            values[name] = os.path.abspath(values[name])
+    return JobOptions(**values)
