@@ -1,20 +1,29 @@
 """Runs a job to its end on local threads, on a fleet or on a Dask cluster."""
 
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec import structs
+from threadpoolctl import threadpool_limits
 
 from svmfleet.core.data import Dataset
+from svmfleet.core.errors import InputError
 from svmfleet.core.job import Job
+from svmfleet.core.plan import check, plan
 from svmfleet.core.strategy import Progress
+from svmfleet.master.driver import TICK, JobDriver, OnProgress, Store
 from svmfleet.master.finished import Finished
+from svmfleet.master.journal import Journal
+from svmfleet.protocol.codec import decode, encode
+from svmfleet.protocol.machine import default_memory, default_threads
 
-# Called on the caller's thread, about ten times a second. Besides the strategy's stages, "search" and
-# "finish", it hears "compile" (the solver's first run on a machine) and "waiting" (for a worker or the master).
-OnProgress = Callable[[Progress], None]
+if TYPE_CHECKING:
+    from svmfleet.master.client import Client
 
 
 @dataclass(frozen=True)
@@ -56,19 +65,109 @@ def run_job(
     attachment: bytes = b"",
     on_progress: OnProgress | None = None,
 ) -> Finished:
-    """Ctrl-C stops a local or Dask job. A fleet's job goes on, and the interrupt's note gives its number."""
-    raise NotImplementedError
+    """Ctrl-C stops a local or Dask job. A fleet's job goes on, and the interrupt's note gives its number.
+
+    `on_progress` is called on the caller's thread, about ten times a second. Besides the strategy's stages,
+    it hears "compile" (the solver's first run on a machine) and "waiting" (for a worker or the master).
+    """
+    if isinstance(where, Fleet):
+        return follow(submit(job, data, where, attachment), where, on_progress)
+    start = time.monotonic()
+    check(job, data)
+    show = on_progress or _ignore
+    with _store(where.journal, data) as store:
+        if isinstance(where, Local):
+            finished = _run_locally(job, data, where, store, show)
+        else:
+            finished = _run_on_dask(job, data, where, store, show)
+    return structs.replace(
+        finished, seconds=structs.replace(finished.seconds, total=time.monotonic() - start)
+    )
 
 
 def submit(job: Job, data: Dataset, fleet: Fleet, attachment: bytes = b"") -> int:
     """Hand a job to the master, and return its number once it is on the master's disk."""
-    raise NotImplementedError
+    check(job, data)
+    with _client(fleet) as client:
+        return client.submit(fleet.name, encode(job), encode(data), attachment)
 
 
 def follow(number: int, fleet: Fleet, on_progress: OnProgress | None = None) -> Finished:
     """Wait for a submitted job, through restarts of the master. Raises if it fails or is cancelled."""
-    raise NotImplementedError
+    with _client(fleet) as client:
+        wait_for(number, client, on_progress or _ignore)
+        return decode(client.download(client.parts(number).blobs[-1]), Finished)
+
+
+def wait_for(number: int, client: "Client", on_progress: OnProgress) -> None:
+    progress = Progress()
+    try:
+        for info in client.watch(number):
+            if info is not None:
+                progress = Progress(info.stage, info.fraction, info.evaluations, info.best)
+            on_progress(progress if info else structs.replace(progress, stage="waiting"))
+    except KeyboardInterrupt as interrupt:
+        interrupt.add_note(f"Job {number} goes on. See `svmfleet watch {number}`, `result` and `cancel`.")
+        raise
 
 
 def fetch(number: int, fleet: Fleet) -> Stored:
-    raise NotImplementedError
+    with _client(fleet) as client:
+        job, data, attachment, finished = map(client.download, client.parts(number).blobs)
+    return Stored(decode(job, Job), decode(data, Dataset), attachment, decode(finished, Finished))
+
+
+def _run_locally(job: Job, data: Dataset, where: Local, store: Store | None, show: OnProgress) -> Finished:
+    from svmfleet.core.execute import execute
+    from svmfleet.core.workspace import Workspace
+    from svmfleet.master.threads import run_on_threads
+
+    load_solver(show)
+    threads = where.threads or default_threads()
+    workspace = Workspace(where.memory or default_memory(), threads)
+    with threadpool_limits(1):
+        driver = JobDriver(plan(job, data), job.time_limit, store)
+        run_on_threads(driver, lambda task, control: execute(task, data, workspace, control), threads, show)
+    return driver.finished()
+
+
+def load_solver(show: OnProgress) -> None:
+    from svmfleet.core.execute import is_compiled, warm_up
+
+    if not is_compiled():
+        compiler = threading.Thread(target=warm_up, daemon=True)  # this thread stays free to hear Ctrl-C
+        compiler.start()
+        while compiler.is_alive():
+            show(Progress("compile"))
+            compiler.join(TICK)
+    warm_up()
+
+
+def _run_on_dask(job: Job, data: Dataset, where: Dask, store: Store | None, show: OnProgress) -> Finished:
+    try:
+        from svmfleet.master.cluster import run_on_cluster
+    except ImportError:
+        raise InputError('--dask needs the optional extra: pip install ".[dask]" in the checkout.') from None
+    with threadpool_limits(1):
+        driver = JobDriver(plan(job, data), job.time_limit, store)
+        run_on_cluster(driver, data, where.address, show)
+    return driver.finished()
+
+
+@contextmanager
+def _store(path: Path | None, data: Dataset) -> Iterator[Store | None]:
+    if path is None:
+        yield None
+    else:
+        with Journal(path) as journal:
+            yield Store(journal, data.digest)
+
+
+def _client(fleet: Fleet) -> "Client":
+    from svmfleet.master.client import Client  # a local job need not import ZeroMQ
+
+    return Client(fleet.address, fleet.token)
+
+
+def _ignore(progress: Progress) -> None:
+    pass

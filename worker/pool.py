@@ -1,0 +1,77 @@
+"""The threads that run a worker's tasks."""
+
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from queue import SimpleQueue
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from svmfleet.core.data import Dataset
+from svmfleet.core.tasks import Result, Task
+from svmfleet.core.workspace import Cancelled, Control, Workspace
+from svmfleet.protocol.blobs import describe
+from svmfleet.protocol.codec import decode, encode
+from svmfleet.protocol.logs import log
+from svmfleet.protocol.messages import CHUNK, Blob, Order, Report, explain
+from svmfleet.worker.cache import Table
+
+Execute = Callable[[Task, Dataset, Workspace, Control], Result | None]
+
+INLINE = CHUNK // 4  # the master pulls a larger result in chunks
+_TASK: Any = Task
+
+
+@dataclass(eq=False, slots=True)
+class Assignment:
+    order: Order
+    control: Control = field(default_factory=Control)
+    report: Report | None = None  # once it has ended
+    large_result: bytes = b""
+
+
+def load_solver() -> Execute:
+    from svmfleet.core.execute import execute, is_compiled, warm_up
+
+    if not is_compiled():
+        log.info("Compiling the solver, once for this machine")
+    threadpool_limits(1)
+    warm_up()
+    return execute
+
+
+class Pool:
+    def __init__(
+        self, threads: int, memory: int, execute: Execute, post: Callable[[tuple[Assignment, Report]], None]
+    ) -> None:
+        self._execute = execute
+        self._post = post
+        self._workspace = Workspace(memory, threads)
+        self._queue: SimpleQueue[tuple[Assignment, Table]] = SimpleQueue()
+        for _ in range(threads):
+            threading.Thread(target=self._work, daemon=True).start()
+
+    def add(self, assignment: Assignment, table: Table) -> None:
+        self._queue.put((assignment, table))
+
+    def _work(self) -> None:
+        while True:
+            self._run(*self._queue.get())
+
+    def _run(self, assignment: Assignment, table: Table) -> None:
+        order = assignment.order
+        try:
+            data = table.dataset()
+            start = time.perf_counter()
+            result = self._execute(decode(order.task, _TASK), data, self._workspace, assignment.control)
+            packed: bytes | Blob | None = None if result is None else encode(result)
+            if isinstance(packed, bytes) and len(packed) > INLINE:
+                assignment.large_result, packed = packed, describe(packed)
+            report = Report(order.key, packed, time.perf_counter() - start)
+        except Cancelled:
+            return
+        except Exception as error:
+            report = Report(order.key, None, error=explain(error))
+        self._post((assignment, report))
