@@ -117,7 +117,9 @@ def _take_per_row(options: dict[str, Any], X: Any) -> dict[str, Any]:
         value = options.get(name)
         if isinstance(value, Sized) and not isinstance(value, str):
             # Only `group` may also be a list of columns, and such a list is not as long as the table.
-            columns = name == "group" and isinstance(value, list | tuple) and len(value) != np.shape(X)[0]
+            columns = (
+                name == "group" and isinstance(value, list | tuple) and len(value) != len(from_arrays(X))
+            )
             if not columns:
                 taken[keyword] = options.pop(name)
     return taken

@@ -89,8 +89,13 @@ def kept_journal(request: Request, folder: Path, overwrite: bool) -> Iterator[Pa
                     " resume it, choose another --out, or add --overwrite to discard it."
                 )
             remove_journal(other)
+    resumed = journal.exists()
     try:
         yield journal
+    except InputError:
+        if not resumed:
+            remove_journal(journal)
+        raise
     except KeyboardInterrupt as interrupt:
         interrupt.add_note(f"What was finished is kept in {folder}: run the same search again to resume.")
         raise

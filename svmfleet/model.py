@@ -66,7 +66,7 @@ class Model(Struct, frozen=True, eq=False):
         return self._shaped(self.schema.decode(self.fitted.predict(self._encoded(X))))
 
     def intervals(self, X: Any, level: float = 0.9) -> tuple[Floats, Floats]:
-        """The low and high ends of intervals that hold about `level` of the true values of rows like these."""
+        """The ends of intervals that hold about `level` of the true values of rows like these."""
         margins = self.margins(level)
         predicted = self.fitted.predict(self._encoded(X))
         return self._shaped(predicted - margins), self._shaped(predicted + margins)
@@ -76,7 +76,7 @@ class Model(Struct, frozen=True, eq=False):
         return self.extent.outside(self._encoded(X))
 
     def margins(self, level: float) -> Floats:
-        """Each target's half-width: the ⌈(n + 1)·level⌉-th smallest of its n held-out errors (split conformal)."""
+        """Split-conformal half-widths: the ⌈(n + 1)·level⌉-th smallest of a target's n held-out errors."""
         if not 0 < level < 1:
             raise InputError(f"An interval's level must lie between 0 and 1, such as 0.9, not {level:g}.")
         if self.schema.classes:

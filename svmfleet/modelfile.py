@@ -32,7 +32,8 @@ def read(file: Path, kind: type[T]) -> T:
     _, version, checksum = _HEADER.unpack(header)
     if version != FORMAT:
         raise InputError(
-            f"The model {file} has format {version}, and this svmfleet reads format {FORMAT}. Upgrade svmfleet."
+            f"The model {file} has format {version}, and this svmfleet reads format {FORMAT}."
+            " Upgrade svmfleet."
         )
     if zlib.crc32(body) != checksum:
         raise InputError(f"The model {file} is damaged: its checksum is wrong.")

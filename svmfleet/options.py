@@ -50,11 +50,11 @@ class JobOptions(TableOptions, frozen=True, kw_only=True):
             "For C, gamma, epsilon, nu, degree, coef0, width, oldest_weight, weight_power and tube_power.",
             flag="--param",
         ),
-    ] = {}
+    ] = msgspec.field(default_factory=dict)
     settings: Annotated[
         dict[str, bool | int | float | str],
         _about("A setting of the search, such as islands=8 or crossover=blend.", flag="--set"),
-    ] = {}
+    ] = msgspec.field(default_factory=dict)
     metric: Annotated[
         str | None,
         _about(
@@ -129,6 +129,10 @@ class Options(JobOptions, frozen=True, kw_only=True):
     json: Annotated[bool, _about("Print result.json alone on standard output.")] = False
 
 
+# What the help calls the values of table options, where their types do not tell.
+_VALUES = {"weight": "COL", "fold_column": "COL", "time_column": "COL", "lags": "LAGS", "separator": "CHAR"}
+
+
 class Option(NamedTuple):
     """One field of `Options`, unwrapped."""
 
@@ -155,7 +159,7 @@ def describe() -> dict[str, Option]:
             kind=info.type.types[0] if isinstance(info.type, inspect.UnionType) else info.type,
             default=None if field.default is msgspec.NODEFAULT else field.default,
             help=info.extra_json_schema["description"],
-            value=extra.get("value"),
+            value=extra.get("value", _VALUES.get(field.name)),
         )
     return described
 

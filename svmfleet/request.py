@@ -35,7 +35,7 @@ class TestRows(Struct, frozen=True, eq=False):
 
 
 class Attachment(Struct, frozen=True, eq=False):
-    """A master stores this beside the job, so that any PC can collect the result. Fields may only be added."""
+    """A master stores this with the job, so that any PC can collect the result. Fields are only added."""
 
     options: JobOptions
     schema: Schema
@@ -93,7 +93,6 @@ def request_from_table(
         test_table = read_table(options.test, options)
     if test_table is not None:
         encoded = encode_test(test_table, schema, table)
-        assert encoded.y is not None and encoded.rows is not None
         test = TestRows(encoded.x, encoded.y, encoded.rows, encoded.last)
         hints += tuple(f"In the test file: {note}" for note in encoded.notes)
     flat = len(schema.targets) == 1 and not column
@@ -142,7 +141,8 @@ def _preprocessing(options: JobOptions) -> Preprocessing | None:
         case ["minmax", low, high] if 0 < _number(high) - _number(low) < math.inf:
             return structs.replace(how, scale_x="minmax", low=float(low), high=float(high))
     raise InputError(
-        f"scale_x must be standard, none, minmax or minmax:LOW:HIGH with LOW under HIGH, not {options.scale_x!r}."
+        f"scale_x must be standard, none, minmax or minmax:LOW:HIGH with LOW under HIGH,"
+        f" not {options.scale_x!r}."
     )
 
 

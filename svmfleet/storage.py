@@ -10,7 +10,7 @@ from svmfleet.core.errors import InputError, SvmfleetError
 
 @contextmanager
 def drafts(paths: Sequence[Path]) -> Iterator[list[Path]]:
-    """Yields a path to write for each of `paths`. Once all are on the disk, they take their places in order."""
+    """Yields a path to write for each of `paths`. Once all are on the disk, they move there in order."""
     paths = [path.resolve() for path in paths]
     for path in paths:
         if path.exists() and not path.is_file():

@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 
 from svmfleet.core.data import Dataset, Floats
-from svmfleet.core.folds import Cut, Split, fold_count, split_rows
+from svmfleet.core.folds import Split, inner_splits, split_rows
 from svmfleet.core.job import Estimate, Outcome
 from svmfleet.core.metrics import METRICS, Reference
 from svmfleet.core.model import Expansion
@@ -58,9 +58,8 @@ def last_value_score(request: Request) -> float | None:
     job, data, last = request.job, request.data, request.attachment.last
     if last is None:
         return None
-    whole = Split(job.seed, job.gap)
-    folds = fold_count(data, split_rows(data, whole)[0], job.folds, job.gap)
-    rows = np.concatenate([split_rows(data, whole.cut(Cut(folds, index)))[1] for index in range(folds)])
+    splits = inner_splits(data, Split(job.seed, job.gap), job.folds)
+    rows = np.concatenate([split_rows(data, split)[1] for split in splits])
     return float(_scores(request, data.y[rows], last[rows])["score"])
 
 

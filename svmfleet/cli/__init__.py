@@ -49,7 +49,7 @@ def cli() -> None:
 
 
 def run(arguments: Sequence[str] | None = None) -> int:
-    """Run a command. The status is 0, 2 for bad input or usage, 130 after Ctrl-C, or 1 for any other failure."""
+    """Run a command. The status is 0, 2 for bad input or usage, 130 after Ctrl-C, or 1 for other failures."""
     try:
         return int(cli.main(arguments, "svmfleet", standalone_mode=False, windows_expand_args=False) or 0)
     except click.ClickException as error:

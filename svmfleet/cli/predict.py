@@ -48,8 +48,8 @@ def predict(
 ) -> None:
     """Predict new rows with a saved model.
 
-    MODEL is a model file or its result folder. DATA's columns are matched by name, or by position if it has no
-    header. For a forecast, DATA is the history, and the predictions go past its last row.
+    MODEL is a model file or its result folder. DATA's columns are matched by name, or by position if it has
+    no header. For a forecast, DATA is the history, and the predictions go past its last row.
     """
     from svmfleet.model import FILE_NAME, load
     from svmfleet.tables.encode import encode
@@ -77,8 +77,8 @@ def predict(
     if (far := outside.nonzero()[0] + 1).size:
         listed = ", ".join(map(str, far[:_SHOWN_ROWS])) + (", ..." if far.size > _SHOWN_ROWS else "")
         tell(
-            f"Note: {far.size:,} of {outside.size:,} predictions are for rows far outside the training data, and"
-            f" should not be trusted: number {listed}."
+            f"Note: {far.size:,} of {outside.size:,} predictions are for rows far outside the training data,"
+            f" and should not be trusted: number {listed}."
         )
 
 
