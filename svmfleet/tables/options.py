@@ -61,9 +61,7 @@ class TableOptions(ReadOptions, frozen=True, kw_only=True):
     fold_column: Annotated[str | None, Meta(description="A column that names each row's fold.")] = None
     group: Annotated[
         Columns,
-        Meta(
-            description="Rows equal in all these columns stay in one fold. With --lags, each group is a series."
-        ),
+        Meta(description="Rows equal in all these columns stay in one fold. With --lags, they are a series."),
     ] = ()
     time_column: Annotated[
         str | None, Meta(description="A column of dates or numbers. Folds then run forward in time.")

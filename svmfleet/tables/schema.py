@@ -17,7 +17,7 @@ class Input(Struct, frozen=True, omit_defaults=True):
 
     name: str
     categories: tuple[Label, ...] | None = None  # a category's code is its position here
-    date: bool = False  # counted in days
+    date: bool = False  # counted in seconds
     known_ahead: bool = False  # in a forecast: taken at the row's own time, not `horizon` steps before
 
 
@@ -28,7 +28,7 @@ class Forecast(Struct, frozen=True):
     series: tuple[str, ...]  # the columns that tell one series from another
     lags: tuple[int, ...]
     horizon: int
-    step: float  # in the time column's units, or days; 0 where times are uneven and each is one step
+    step: float  # in the time column's units, or seconds; 0 where times are uneven and each is one step
 
 
 class Schema(Struct, frozen=True, dict=True):

@@ -1,0 +1,84 @@
+"""A file or standard input to a Table: fetch the bytes, tell the format, decode the text."""
+
+import os
+import re
+import sys
+from itertools import islice
+
+from svmfleet.core.errors import InputError
+from svmfleet.tables import limits
+from svmfleet.tables.arff import read_arff
+from svmfleet.tables.libsvm import read_libsvm
+from svmfleet.tables.options import ReadOptions
+from svmfleet.tables.table import Table
+from svmfleet.tables.text import lines, read_text
+from svmfleet.tables.wording import shown
+
+_WORKBOOKS = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "gb18030"]
+_READERS = {"text": read_text, "arff": read_arff, "libsvm": read_libsvm}
+
+
+def read_table(path: str | os.PathLike[str], options: ReadOptions) -> Table:
+    """The table in a file, or on standard input for "-"."""
+    content = _content(path)
+    if options.format == "workbook" or (options.format is None and content.startswith(_WORKBOOKS)):
+        from svmfleet.tables.workbook import read_workbook
+
+        return read_workbook(content, options)
+    if options.sheet is not None:
+        raise InputError(f"--sheet is for workbooks, and {shown(path)} is not one.")
+    text = _decoded(content, options.encoding)
+    del content
+    return _READERS[options.format or _format(text)](text, options)
+
+
+def _content(path: str | os.PathLike[str]) -> bytes:
+    try:
+        with open(sys.stdin.fileno() if path == "-" else path, "rb", closefd=path != "-") as file:
+            size = os.fstat(file.fileno()).st_size
+            limits.check("The file", size, "bytes")
+            blocks = [file.read(size)]
+            while size <= limits.LIMITS["bytes"] and (block := file.read(2**22)):  # a pipe has no size
+                blocks.append(block)
+                size += len(block)
+    except OSError as error:
+        raise InputError(f"Cannot read {os.fspath(path)!r}: {error.strerror}.") from None
+    limits.check("The input so far", size, "bytes")
+    if not size:
+        raise InputError(f"{os.fspath(path)!r} is empty." if path != "-" else "Standard input is empty.")
+    return b"".join(blocks)
+
+
+def _decoded(content: bytes, encoding: str | None) -> str:
+    """The text, with every line ended by a newline."""
+    if encoding is None:
+        from charset_normalizer import from_bytes
+
+        match = from_bytes(content, cp_isolation=_ENCODINGS, threshold=1.0).best()
+        if match is None:
+            raise InputError("The file is neither a workbook nor text in a usual encoding. Give --encoding.")
+        text = str(match)
+    else:
+        try:
+            text = content.decode(encoding)
+        except (LookupError, UnicodeError) as error:
+            raise InputError(f"--encoding {shown(encoding)} does not fit the file: {error}.") from None
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if "\0" in text:
+        row = text.count("\n", 0, text.index("\0")) + 1
+        raise InputError(f"Row {row} holds a zero byte: the file is damaged, or is not text or a workbook.")
+    text = text.replace("\ufeff", "").removesuffix("\x1a")  # DOS ends a file with Ctrl-Z
+    return text if text.endswith("\n") else text + "\n"
+
+
+def _format(text: str) -> str:
+    head = list(islice((line for line in map(str.strip, lines(text)) if line[:1] not in "%#"), 20))
+    if head and head[0].lower().startswith("@relation"):
+        return "arff"
+    # "1 12:30" may be a number and a time of day, which has no single digit after its colon.
+    pairs = [line.split()[1:] or line.split() for line in head if re.match(r"(\S+\s+)?\d+:\S+(\s|$)", line)]
+    sparse = 2 * len(pairs) > len(head) and all(":" in words[-1] or "#" in "".join(words) for words in pairs)
+    clock = all(re.match(r"\d\d?:\d\d(?![\d.])", words[0]) and len(words) < 3 for words in pairs)
+    return "libsvm" if sparse and not clock and "," not in pairs[0][0] else "text"

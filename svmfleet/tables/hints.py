@@ -1,0 +1,95 @@
+"""Signs that a table would give a flattering or misleading result."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+
+from svmfleet.core.data import Dataset, Floats
+from svmfleet.tables.columns import loosely
+from svmfleet.tables.schema import Label, Schema
+from svmfleet.tables.wording import listed, shown
+
+_SAMPLE = 2_000  # rows that settle a correlation
+_TWIN = 0.97  # the correlation from which a feature nearly equals a target
+_FOLLOWS = 0.7  # the correlation between neighbouring rows from which a target follows their order
+_REPLICATES = 0.05  # the share of rows that repeat another
+
+
+def find_hints(data: Dataset, schema: Schema) -> tuple[str, ...]:
+    hints = [*_spellings(schema)]
+    if len(data.x) >= 10 and not schema.forecast:
+        hints += _twins(data, schema)
+        if data.group is None and data.fold is None and data.time is None:
+            hints += [*_replicates(data, schema), *_row_order(data, schema)]
+    return tuple(hints)
+
+
+def _spellings(schema: Schema) -> Iterator[str]:
+    """Case may be a slip or may matter, as in the genotypes Aa and AA."""
+    columns = [(column.name, column.categories or ()) for column in schema.inputs]
+    for name, labels in [*columns, (schema.targets[0], schema.classes)]:
+        alike: dict[str, list[Label]] = defaultdict(list)
+        for label in labels:
+            alike[loosely(label).rstrip(".")].append(label)
+        if pairs := [" and ".join(map(shown, group)) for group in alike.values() if len(group) > 1]:
+            yield f"In {name}, {listed(pairs, 3)} count as different. If they are the same, spell them alike."
+
+
+def _twins(data: Dataset, schema: Schema) -> Iterator[str]:
+    stride = len(data.x) // _SAMPLE + 1
+    x, y = data.x[::stride], data.y[::stride]
+    likeness = np.abs(_unit(x).T @ _unit(y))
+    likeness[list(data.categorical)] = 0
+    if data.classes:
+        for column in data.categorical:  # the same partition of the rows under other labels
+            pairs = np.unique(x[:, column] * data.classes + y[:, 0])
+            likeness[column] = len(pairs) == len(np.unique(x[:, column])) == data.classes
+    for target, name in enumerate(schema.targets):
+        twins = [schema.features[column] for column in np.flatnonzero(likeness[:, target] >= _TWIN)]
+        if twins and (len(twins) <= 3 or likeness[:, target].max() > 0.9999):
+            yield (
+                f"The feature {listed(twins)} nearly equals the target {name} (correlation "
+                f"{likeness[:, target].max():.3f}). If it is not known beforehand, --ignore it."
+            )
+
+
+def _replicates(data: Dataset, schema: Schema) -> Iterator[str]:
+    rows = len(data.x)
+    mix = np.sqrt(np.arange(2, data.x.shape[1] + 2) * np.pi)
+    sums = np.einsum("ij,j->i", data.x, mix)
+    if (blank := np.isnan(sums)).any():
+        sums[blank] = np.einsum("ij,j->i", np.nan_to_num(data.x[blank], nan=np.e), mix)
+    repeats = rows - len(np.unique(sums))
+    if repeats >= max(3, _REPLICATES * rows):
+        yield (
+            f"{repeats:,} of {rows:,} rows repeat the features of another. If they are replicates, keep them "
+            "in one fold with --group, or the error will look too small."
+        )
+    for column, labels in schema.categories.items():
+        if len(labels) >= 10 and 1.5 <= rows / len(labels) <= 6:
+            name = schema.features[column]
+            yield f"Each value of {name} has a few rows. If they are replicates, give it to --group."
+
+
+def _row_order(data: Dataset, schema: Schema) -> Iterator[str]:
+    if data.classes or len(data.y) < 20:  # tables are often sorted by class, to no harm
+        return
+    y = _unit(data.y)
+    follows = [schema.targets[target] for target in np.flatnonzero((y[1:] * y[:-1]).sum(axis=0) >= _FOLLOWS)]
+    if follows:
+        yield (
+            f"The target {listed(follows, 3)} follows the order of the rows. If they are a time series or "
+            "batches, give --time-column or --group, or the error will look too small."
+        )
+
+
+def _unit(matrix: Floats) -> Floats:
+    """Columns centred and of length one, with blanks at the centre, so that products are correlations."""
+    known = ~np.isnan(matrix)
+    filled = np.where(known, matrix, 0.0)
+    centred = (filled - filled.sum(axis=0) / np.maximum(known.sum(axis=0), 1)) * known
+    centred -= centred.mean(axis=0)  # what rounding left of a constant column
+    length = np.sqrt(np.einsum("ij,ij->j", centred, centred))
+    unit: Floats = centred / np.where(length > 0, length, 1.0)
+    return unit
