@@ -19,7 +19,8 @@ Mutation = Literal["bit-flip", "uniform", "gaussian", "boundary"]
 Selection = Literal["random", "roulette", "tournament", "deterministic", "remainder", "universal"]
 Scaling = Literal["none", "linear", "sigma", "power", "sharing"]
 
-_ISLAND_BUDGET = 100  # about what one island needs to converge
+_ISLAND_BUDGET = 6  # candidates for each individual: about the least with which an island converges
+_MOST_ISLANDS = 8  # by default
 _MAX_GENES = 10_000_000  # in all the populations together
 
 
@@ -30,17 +31,17 @@ class Settings(Struct, frozen=True):
     mutation: Annotated[Mutation, Meta(description="how a gene changes")] = "gaussian"
     selection: Annotated[Selection, Meta(description="how parents are chosen")] = "tournament"
     scaling: Annotated[Scaling, Meta(description="how fitness is reshaped before selection")] = "none"
-    population: Annotated[int, Meta(ge=2, le=WAVE, description="individuals on each island")] = 12
+    population: Annotated[int, Meta(ge=2, le=WAVE, description="individuals on each island")] = 8
     generations: Annotated[int, Meta(ge=0, le=10**6, description="0 goes on until the budget is spent")] = 0
-    replace: Annotated[int, Meta(ge=1, le=WAVE, description="children in a steady-state generation")] = 6
+    replace: Annotated[int, Meta(ge=1, le=WAVE, description="children in a steady-state generation")] = 4
     bits: Annotated[int, Meta(ge=2, le=40, description="bits a parameter")] = 10
     crossover_rate: Annotated[float, Meta(ge=0, le=1, description="the chance that a pair mixes")] = 1.0
     mutation_rate: Annotated[float, Meta(ge=0, le=1, description="the chance that a gene changes")] = 0.25
     mutation_scale: Annotated[float, Meta(ge=0, le=1, description="Gaussian σ, a share of the range")] = 0.1
     tournament: Annotated[int, Meta(ge=2, le=100, description="individuals in a tournament")] = 2
     split_c: Annotated[float, Meta(ge=0, le=1e12, description="half the founders take C below it")] = 0.0
-    islands: Annotated[int, Meta(ge=1, le=1000, description="populations that evolve side by side")] = 2
-    interval: Annotated[int, Meta(ge=1, le=10**6, description="generations between migrations")] = 3
+    islands: Annotated[int, Meta(ge=1, le=1000, description="populations that evolve side by side")] = 4
+    interval: Annotated[int, Meta(ge=1, le=10**6, description="generations between migrations")] = 2
     migrants: Annotated[int, Meta(ge=0, le=WAVE, description="individuals that an island receives")] = 2
     topology: Annotated[Literal["ring", "full"], Meta(description="which islands it hears from")] = "ring"
 
@@ -56,14 +57,12 @@ class Settings(Struct, frozen=True):
 def budget(space: Space, settings: Settings) -> int:
     if settings.generations:
         return settings.islands * (settings.population + settings.generations * settings.brood)
-    return max(DEFAULT_BUDGET, settings.islands * max(_ISLAND_BUDGET, 8 * settings.population))
+    return max(DEFAULT_BUDGET, settings.islands * settings.population * _ISLAND_BUDGET)
 
 
 def settle(settings: Settings, given: set[str], space: Space, budget: int) -> Settings:
     axes = free_axes(space)
-    for name, value in _fitting_defaults(settings, given, len(axes), budget):
-        if name not in given:
-            settings = structs.replace(settings, **{name: value})
+    settings = _with_fitting_defaults(settings, given, len(axes), budget)
     if settings.split_c:
         split_of_c(axes, settings.split_c)
     for conflict in _conflicts(settings, given, settings.genes(len(axes)), budget):
@@ -71,21 +70,28 @@ def settle(settings: Settings, given: set[str], space: Space, budget: int) -> Se
     return settings
 
 
-def _fitting_defaults(
-    s: Settings, given: set[str], dimensions: int, budget: int
-) -> Iterator[tuple[str, Setting]]:
-    """Defaults that follow from the other settings, so that any one choice works when made alone."""
-    if "encoding" not in given and (s.mutation == "bit-flip" or "bits" in given):
-        s = structs.replace(s, encoding="gray")
+def _with_fitting_defaults(s: Settings, given: set[str], dimensions: int, budget: int) -> Settings:
+    """Defaults that follow from the budget and the other settings, so that any one choice works alone."""
+
+    def default(**values: Setting) -> Settings:
+        return structs.replace(s, **{name: value for name, value in values.items() if name not in given})
+
+    if s.mutation == "bit-flip" or "bits" in given:
+        s = default(encoding="gray")
     if s.encoding != "real":
-        yield from {"encoding": s.encoding, "crossover": "uniform", "mutation": "bit-flip"}.items()
-    yield "mutation_rate", min(s.mutation_rate, 1.5 / max(s.genes(dimensions), 1))
-    if s.scaling != "none":
-        yield "selection", "tournament" if "tournament" in given else "roulette"
-    yield "replace", math.ceil(s.population / 2)
-    yield "migrants", min(s.migrants, s.population // 2)
-    if not given & {"topology", "interval", "migrants", "generations"}:
-        yield "islands", min(max(budget // max(_ISLAND_BUDGET, 8 * s.population), 1), 8)
+        s = default(crossover="uniform", mutation="bit-flip")
+    if s.scaling != "none" and "tournament" not in given:
+        s = default(selection="roulette")
+    if not s.generations:
+        least = 2 if given & {"topology", "interval", "migrants"} else 1
+        s = default(islands=min(max(budget // (s.population * _ISLAND_BUDGET), least), _MOST_ISLANDS))
+        # A small population loses its variety long before it has spent a large budget.
+        s = default(population=max(s.population, math.isqrt(budget // s.islands)))
+    return default(
+        mutation_rate=min(s.mutation_rate, 1.5 / max(s.genes(dimensions), 1)),
+        replace=math.ceil(s.population / 2),
+        migrants=min(s.migrants, s.population // 2),
+    )
 
 
 def _conflicts(s: Settings, given: set[str], genes: int, budget: int) -> Iterator[str]:

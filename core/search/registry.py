@@ -60,9 +60,14 @@ def parse_settings(search: str, raw: Mapping[str, Setting], space: Space, budget
     return entry.settle(settings, set(given), space, budget)
 
 
+def setting_key(name: str) -> str:
+    """A setting's name as its field spells it."""
+    return name.replace("-", "_").lower()
+
+
 def _parse(search: str, name: str, value: Setting) -> tuple[str, object]:
     types = {field.name: field.type for field in structs.fields(SEARCHES[search].settings)}
-    key = name.replace("-", "_").lower()
+    key = setting_key(name)
     if key not in types:
         known = f"Its settings are {', '.join(types)}." if types else "It takes none."
         raise InputError(f"The {search} search has no setting {name!r}. {known}")
