@@ -94,8 +94,8 @@ def _array(value: Any, word: str) -> np.ndarray[Any, Any]:
     if hasattr(value, "toarray"):
         limits.check_shape(value.shape[0], value.shape[-1], word)
         value = value.toarray()
-    if hasattr(value, "mask"):
-        value = np.where(np.ma.getmaskarray(value), None, value.data)
+    if type(value).__name__ == "MaskedArray":
+        value = np.where(np.ma.getmaskarray(value), np.array(None), value.data)
     try:
         array = np.asarray(value)
     except ValueError:
@@ -114,7 +114,7 @@ def _column(part: Any, word: str) -> Column:
     else:
         array, nominal = part.to_numpy(), str(part.dtype).lower().startswith(("categor", "enum"))
         if array.dtype.kind == "O" and hasattr(part, "isna"):
-            array = np.where(part.isna(), None, array)
+            array = np.where(part.isna(), np.array(None), array)
     if array.dtype.kind in "fiub":
         return Column(array, nominal)
     if array.dtype.kind in "mM":

@@ -1,6 +1,7 @@
 """A column's cells as numbers or as categories, and which of the two they are."""
 
 import re
+import unicodedata
 from collections import Counter
 from typing import Any, Literal
 
@@ -26,7 +27,7 @@ class Reading(Struct, frozen=True, eq=False):
     words: Mask | None = None  # None if there are none
 
     def kind(self) -> Literal["number", "date", "text"]:
-        """A column is numeric if numbers are at least half of its filled cells, or of its distinct values."""
+        """Numeric if numbers are half of its filled cells or of its distinct values, or if it has decimals."""
         if self.words is None:
             return "number"
         cells = self.table.columns[self.column].values()
@@ -38,7 +39,8 @@ class Reading(Struct, frozen=True, eq=False):
         by_cells = len(numbers) + words.total() >= 2 * sum(plain.values())
         by_values = len(np.unique(numbers)) + len(words) >= 2 * len(plain) and len(words) + len(numbers) > 2
         levels = not numbers.size and len(words) <= 10  # such as doses: "5 mg", "10 mg"
-        return "number" if (by_cells or by_values) and not levels else "text"
+        measured = len(np.unique(numbers[numbers != numbers.round()])) >= 5
+        return "number" if (by_cells or by_values or measured) and not levels else "text"
 
     def numbers(self, advice: str = "") -> Floats:
         """The values, NaN for blanks, if all the rest are finite numbers."""
@@ -78,7 +80,7 @@ def read_categories(table: Table, column: int, rows: Mask | None = None) -> tupl
             own = isinstance(cell, Label) and (table.origin == "python" or isinstance(key, bool))
             labels.setdefault(key, cell if own else key)
     order = sorted(labels, key=lambda key: (isinstance(labels[key], str), labels[key]))
-    codes = {key: float(code) for code, key in enumerate(order)}
+    codes: dict[Label | None, float] = {key: float(code) for code, key in enumerate(order)}
     return tuple(labels[key] for key in order), _spread(cells, {c: codes.get(k) for c, k in keys.items()})
 
 
@@ -94,8 +96,8 @@ def recode(table: Table, column: int, known: tuple[Label, ...]) -> tuple[Floats,
 
 
 def loosely(label: Label) -> str:
-    """Equal for labels that differ in case, or in the leading zeros that a spreadsheet drops."""
-    return str(label).casefold().lstrip("0")
+    """Equal for labels that differ in case or a full stop, or in the leading zeros that a spreadsheet drops."""
+    return unicodedata.normalize("NFKC", str(label)).casefold().lstrip("0").rstrip(".")
 
 
 def _key(label: Label) -> Label:
@@ -118,7 +120,22 @@ def _keys(table: Table, column: int, cells: list[Any]) -> dict[Any, Label | None
     numeric = sum(isinstance(key, int | float) for key in keys.values()) > 1
     if numeric and all((value := number(word, ".")) != value for word in words):
         keys.update(dict.fromkeys(words))  # among numbers, "-" and "none" are blanks
-    return keys
+    return _unified(keys, cells)
+
+
+def _unified(keys: dict[Any, Label | None], cells: list[Any]) -> dict[Any, Label | None]:
+    """Steel and STEEL become the commoner of the two. In short codes case counts: Co and CO, Aa and AA."""
+    words = {key: loosely(key) for key in keys.values() if isinstance(key, str)}
+    if len(set(words.values())) == len(words):
+        return keys
+    counts = Counter(keys[cell] for cell in cells)
+    usual = {words[word]: word for word in sorted(words, key=lambda word: (counts[word], word))}
+    same: dict[Label | None, str] = {
+        word: usual[loose]
+        for word, loose in words.items()
+        if loose == "no" or len(set(filter(str.isalpha, loose))) > 2
+    }
+    return {cell: same.get(key, key) for cell, key in keys.items()}
 
 
 def _spread(cells: list[Any], values: dict[Any, float | None]) -> Floats:
@@ -135,7 +152,9 @@ def _parse(column: Column, mark: Mark) -> tuple[Floats, Mask | None]:
     measured = [cell for cell, value in values.items() if value and value == value]
     percents = {cell for cell in measured if isinstance(cell, str) and "%" in cell}
     if 0 < len(percents) < len(measured):
-        values.update(dict.fromkeys(min(percents, set(measured) - percents, key=len)))
+        values.update(
+            dict.fromkeys(percents if 2 * len(percents) < len(measured) else set(measured) - percents)
+        )
     words = {cell for cell, value in values.items() if value is None}
     mask = np.fromiter((cell in words for cell in cells), np.bool_, len(cells)) if words else None
     return _spread(cells, values), mask

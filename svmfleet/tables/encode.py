@@ -12,11 +12,11 @@ from svmfleet.tables.arrays import from_arrays
 from svmfleet.tables.columns import read_numbers, recode
 from svmfleet.tables.dates import read_dates
 from svmfleet.tables.features import side_by_side
-from svmfleet.tables.forecast import Forecast, Timeline, arrange, check_one_row_a_time, later_time
+from svmfleet.tables.forecast import Timeline, arrange, check_one_row_a_time, later_time
 from svmfleet.tables.keys import read_groups, read_times
 from svmfleet.tables.matching import match_columns
 from svmfleet.tables.names import Names
-from svmfleet.tables.schema import Schema
+from svmfleet.tables.schema import Forecast, Schema
 from svmfleet.tables.summary import blank_counts, rows_left_out
 from svmfleet.tables.table import Column, Table
 from svmfleet.tables.wording import listed, shown

@@ -89,5 +89,5 @@ def _numbers_rows(name: str, values: Floats) -> bool:
         return False
     distinct = len(np.unique(values))
     if name == "column_1":  # the index that pandas and R write, of rows that were since filtered or shuffled
-        return distinct == len(values) and np.ptp(values) < 2 * len(values) and values.min() < 10
+        return bool(distinct == len(values) and np.ptp(values) < 2 * len(values) and values.min() < 10)
     return distinct >= _NEARLY_ALL * len(values)

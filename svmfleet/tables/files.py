@@ -5,6 +5,8 @@ import re
 import sys
 from itertools import islice
 
+from msgspec import structs
+
 from svmfleet.core.errors import InputError
 from svmfleet.tables import limits
 from svmfleet.tables.arff import read_arff
@@ -15,7 +17,7 @@ from svmfleet.tables.text import lines, read_text
 from svmfleet.tables.wording import shown
 
 _WORKBOOKS = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "gb18030"]
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "gb18030"]
 _READERS = {"text": read_text, "arff": read_arff, "libsvm": read_libsvm}
 
 
@@ -28,9 +30,14 @@ def read_table(path: str | os.PathLike[str], options: ReadOptions) -> Table:
         return read_workbook(content, options)
     if options.sheet is not None:
         raise InputError(f"--sheet is for workbooks, and {shown(path)} is not one.")
-    text = _decoded(content, options.encoding)
+    encoding = options.encoding or _encoding(content)
+    text = _decoded(content, encoding)
     del content
-    return _READERS[options.format or _format(text)](text, options)
+    table = _READERS[options.format or _format(text)](text, options)
+    if options.encoding or encoding.startswith(("ascii", "utf")):
+        return table
+    guess = f"Read the text as {encoding}. If names look garbled, give --encoding."
+    return structs.replace(table, notes=(guess, *table.notes))
 
 
 def _content(path: str | os.PathLike[str]) -> bytes:
@@ -50,20 +57,23 @@ def _content(path: str | os.PathLike[str]) -> bytes:
     return b"".join(blocks)
 
 
-def _decoded(content: bytes, encoding: str | None) -> str:
-    """The text, with every line ended by a newline."""
-    if encoding is None:
-        from charset_normalizer import from_bytes
+def _encoding(content: bytes) -> str:
+    if content.isascii() and b"\0" not in content[:2]:  # nothing to detect, and the call costs 0.1 s
+        return "ascii"
+    from chardet import detect
 
-        match = from_bytes(content, cp_isolation=_ENCODINGS, threshold=1.0).best()
-        if match is None:
-            raise InputError("The file is neither a workbook nor text in a usual encoding. Give --encoding.")
-        text = str(match)
-    else:
-        try:
-            text = content.decode(encoding)
-        except (LookupError, UnicodeError) as error:
-            raise InputError(f"--encoding {shown(encoding)} does not fit the file: {error}.") from None
+    encoding = detect(content, max_bytes=len(content), include_encodings=_ENCODINGS)["encoding"]
+    if encoding is None:
+        raise InputError("The file is neither text nor a workbook. If it is compressed, unpack it first.")
+    return encoding.lower()
+
+
+def _decoded(content: bytes, encoding: str) -> str:
+    """The text, with every line ended by a newline."""
+    try:
+        text = content.decode(encoding)
+    except (LookupError, UnicodeError) as error:
+        raise InputError(f"Cannot read the file as {shown(encoding)} ({error}). Set --encoding.") from None
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     if "\0" in text:

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 import numpy as np
 from msgspec import Struct
 
-from svmfleet.core.data import Floats, Ints
+from svmfleet.core.data import Floats, Ints, Mask
 from svmfleet.core.errors import InputError
 from svmfleet.tables import limits
 from svmfleet.tables.dates import EPOCH
@@ -76,7 +76,7 @@ class Timeline(Struct, frozen=True, eq=False):
         """How many steps before a row its oldest lag lies."""
         return self.forecast.lags[-1] + self.forecast.horizon - 1
 
-    def has_past(self, places: Ints) -> np.ndarray[tuple[int], np.dtype[np.bool_]]:
+    def has_past(self, places: Ints) -> Mask:
         """Whether each place's series has begun by its oldest lag."""
         known = np.where(np.isnan(self.y).all(axis=1), np.nan, 0.0)
         return ~np.isnan(self._latest(known, places, [self.depth])[0])
@@ -84,7 +84,7 @@ class Timeline(Struct, frozen=True, eq=False):
     def ends(self) -> Ints:
         """The last row with a target in each series."""
         known = np.flatnonzero(~np.isnan(self.y).all(axis=1))
-        return known[np.diff(self.places[known] // _SPAN, append=-1) != 0]
+        return known[np.flatnonzero(np.diff(self.places[known] // _SPAN, append=-1))]
 
     def row_at(self, places: Ints) -> Ints:
         """The row at each place, or -1."""

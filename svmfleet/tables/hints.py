@@ -31,7 +31,7 @@ def _spellings(schema: Schema) -> Iterator[str]:
     for name, labels in [*columns, (schema.targets[0], schema.classes)]:
         alike: dict[str, list[Label]] = defaultdict(list)
         for label in labels:
-            alike[loosely(label).rstrip(".")].append(label)
+            alike[loosely(label)].append(label)
         if pairs := [" and ".join(map(shown, group)) for group in alike.values() if len(group) > 1]:
             yield f"In {name}, {listed(pairs, 3)} count as different. If they are the same, spell them alike."
 

@@ -37,7 +37,7 @@ def prepare(table: Table, options: TableOptions, model: ModelName | None) -> Pre
     weight = None if roles.weight is None else read_weights(table, roles.weight)
     weighed = np.ones(len(table), np.bool_) if weight is None else weight != 0
     model, y, classes = read_targets(table, roles, model, weighed, bool(options.lags))
-    known = ~np.isnan(y).all(axis=1)
+    known = np.asarray(~np.isnan(y).all(axis=1))
     used = weighed & known
     if weight is not None and roles.weight is not None:
         require(table, roles.weight, weight, used, "a weight")

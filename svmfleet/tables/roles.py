@@ -35,7 +35,8 @@ def assign_roles(table: Table, options: TableOptions) -> Roles:
         return table.given.get(role) or names.select(value or (), option)
 
     targets = columns("target") or _default_target(table, names)
-    weight, fold, time, group = map(columns, ("weight", "fold_column", "time_column", "group"))
+    weight, group = columns("weight"), columns("group")
+    fold, time = columns("fold_column"), columns("time_column")
     listed = names.select(options.features, "--features")
     ignored = names.select(options.ignore, "--ignore")
     categorical = names.select(options.categorical, "--categorical")

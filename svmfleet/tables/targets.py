@@ -32,9 +32,10 @@ def read_targets(
     if model != "svc":
         advice = "Classes need --model svc, one target at a time." if _any_text(readings) else "Correct it."
         y = np.column_stack([reading.numbers(advice) for reading in readings])
-        for column, known in zip(roles.targets, (~np.isnan(y[rows])).any(axis=0), strict=True):
-            if not known:
-                raise InputError(f"The target {shown(table.names[column])} is blank in every row.")
+        for column, count in zip(roles.targets, (~np.isnan(y[rows])).sum(axis=0), strict=True):
+            if count < 2:
+                found = "a value in only one row" if count else "no values"
+                raise InputError(f"The target {shown(table.names[column])} has {found}.")
         return model or "eps-svr", y, ()
     if not declared and first.kind() == "number" and (first.words is None or table.origin != "python"):
         first.numbers()
