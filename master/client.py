@@ -1,7 +1,7 @@
 """Talks to a master: submits jobs, watches and manages them, and fetches what they produced."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Self, TypeVar
 
 from svmfleet.core.errors import InputError, SvmfleetError
@@ -112,9 +112,7 @@ class Client:
             raise _error(info.error or Refused(f"Job {job} was cancelled."))
         yield info
 
-    def _call(
-        self, requests: list[Fetch] | list[ToMaster], kind: type[M], offer: Mapping[bytes, bytes] = {}
-    ) -> M:
+    def _call(self, requests: Sequence[ToMaster], kind: type[M], offer: Mapping[bytes, bytes] = {}) -> M:
         try:
             link = self._link = self._link or Link(self._address, self._keys)
             for request in requests:

@@ -113,7 +113,7 @@ class JobDriver:
         self._start = time.monotonic() - ago
 
     def expires(self) -> bool:
-        """True once, when the time limit has passed. The caller then stops the tasks that are not essential."""
+        """True once, when the time limit has passed. The caller then stops all but essential tasks."""
         if self.expired or self._time_limit is None or time.monotonic() - self._start < self._time_limit:
             return False
         self.expired = True

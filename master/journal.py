@@ -1,4 +1,4 @@
-"""The SQLite file that holds jobs, their data and the results of their tasks. One process owns it at a time."""
+"""The SQLite file that holds jobs, their data and their tasks' results. One process owns it at a time."""
 
 import sqlite3
 import threading
@@ -111,7 +111,8 @@ class Journal:
             (version,) = db.execute("PRAGMA user_version").fetchone()
             if version > FORMAT:
                 raise InputError(
-                    f"{self.path} has format {version}, and this release reads up to {FORMAT}. Upgrade svmfleet."
+                    f"{self.path} has format {version}, and this release reads up to {FORMAT}."
+                    " Upgrade svmfleet."
                 )
             if not version:  # a new file, with nothing to lose yet
                 db.executescript("PRAGMA synchronous = OFF; PRAGMA auto_vacuum = INCREMENTAL;" + _SCHEMA)

@@ -1,4 +1,4 @@
-"""The master's loop: it reads messages, answers clients, and leaves whatever waits for the disk to a clerk."""
+"""The master's loop: it reads messages, answers clients, and leaves all waiting for the disk to a clerk."""
 
 import sys
 import time
@@ -37,7 +37,7 @@ class _Upload:
 
 
 class Server:
-    """Listens from the moment it is made. `serve` returns once `stop` is called, from any thread or signal."""
+    """Listens from the moment it is made. `serve` returns after `stop`, from any thread or signal."""
 
     def __init__(self, journal: Journal, address: str, token: str, plan: Plan) -> None:
         self._journal = journal
@@ -57,9 +57,8 @@ class Server:
         self._stopping = True
 
     def serve(self) -> None:
-        sys.setswitchinterval(
-            0.001
-        )  # after each socket call, this loop waits for a busy strategy's turn to end
+        # After each socket call, this loop must wait for a busy strategy's turn to end.
+        sys.setswitchinterval(0.001)
         threadpool_limits(1)
         try:
             self._resume_jobs()
@@ -170,7 +169,7 @@ class Server:
             self._change(None, partial(self._catalogue.stop, runner.number, runner.progress, end))
 
     def _change(self, peer: bytes | None, change: Callable[[], wire.JobInfo]) -> None:
-        """Changes to jobs happen one at a time on the clerk's thread, and the runners follow in that order."""
+        """Jobs change one at a time, on the clerk's thread, and the runners follow in that order."""
 
         def work() -> wire.Jobs:
             info = change()

@@ -1,7 +1,8 @@
 """Typed values, numpy arrays included, to and from msgpack. Decoding builds data, never code."""
 
+from collections.abc import Hashable
 from functools import cache
-from typing import Annotated, Any, TypeVar, get_args
+from typing import Annotated, Any, TypeVar, cast, get_args
 
 import msgpack
 import msgspec
@@ -29,7 +30,7 @@ def encode(value: object) -> bytes:
 def decode(packed: bytes | memoryview, kind: type[T]) -> T:
     """Check the bytes against `kind` while reading them. Arrays come out as writable copies."""
     try:
-        value: T = _decoder(kind).decode(packed)
+        value: T = _decoder(cast(Hashable, kind)).decode(packed)
     # A Struct's own checks may trip over an array with too few dimensions, hence IndexError.
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError, IndexError) as error:
         raise DecodeError(str(error)[:200]) from None

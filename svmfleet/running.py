@@ -16,7 +16,8 @@ from svmfleet.core.errors import InputError
 from svmfleet.core.job import Job
 from svmfleet.core.plan import check, plan
 from svmfleet.core.strategy import Progress
-from svmfleet.master.driver import TICK, JobDriver, OnProgress, Store
+from svmfleet.master.driver import TICK, JobDriver, Store
+from svmfleet.master.driver import OnProgress as OnProgress
 from svmfleet.master.finished import Finished
 from svmfleet.master.journal import Journal
 from svmfleet.protocol.codec import decode, encode

@@ -1,4 +1,4 @@
-"""A worker's loop: it takes orders, fetches data, reports results, and finds its master again when it must."""
+"""A worker's loop: it takes orders, fetches data, reports results, and finds a lost master again."""
 
 import time
 from collections.abc import Callable
@@ -145,7 +145,7 @@ class Worker:
         return reports
 
     def _advance_waiting(self, link: Link) -> None:
-        """Start the tasks whose data is here, and fetch the others'. One without room blocks those after it."""
+        """Start the tasks whose data is here, and fetch the others'. One without room blocks the rest."""
         queue, self._waiting = [a for a in self._waiting if not a.control.cancelled], []
         for place, assignment in enumerate(queue):
             blob = assignment.order.data

@@ -1,4 +1,4 @@
-"""Keeps the process that computes alive. Its crashes, unlike sleep or a lost network, count against a task."""
+"""Keeps the computing process alive. Its crashes, unlike sleep or a lost network, count against a task."""
 
 import multiprocessing
 import os
