@@ -7,7 +7,6 @@ from svmfleet.core.data import Floats, Ints, Mask
 from svmfleet.core.preprocessing import mean_and_deviation
 
 _MARGIN = 0.5  # a feature may pass its training range by this share of the range
-_REACH = 2.0  # a row may lie this many times as far from the landmarks as the loneliest training row
 _LANDMARKS = 256
 _ROWS = 256  # measured at once
 
@@ -51,12 +50,14 @@ def fit_extent(x: Floats, features: Ints, categorical: tuple[int, ...]) -> Exten
     scale = np.divide(numeric, deviation, out=np.zeros(len(features)), where=deviation > 0)
     inputs = _standardised(rows, centre, scale)
     landmarks = inputs[np.random.default_rng(0).permutation(len(inputs))[:_LANDMARKS]]
-    loneliest = 0.0
+    nearest = np.empty(len(inputs))
     for start in range(0, len(inputs), _ROWS):
         distances = _distances(inputs[start : start + _ROWS], landmarks)
         distances[distances < 1e-9] = np.inf  # a row's own landmark, or its replicate's
-        loneliest = max(loneliest, float(distances.min(axis=1).max()))
-    return Extent(features, low - margin, high + margin, centre, scale, landmarks, _REACH**2 * loneliest)
+        nearest[start : start + _ROWS] = distances.min(axis=1)
+    # Twice as far as 99% of the training rows, and clearly further than any of them.
+    reach = max(2**2 * np.quantile(nearest, 0.99, method="higher"), 1.1**2 * nearest.max())
+    return Extent(features, low - margin, high + margin, centre, scale, landmarks, float(reach))
 
 
 def _standardised(rows: Floats, centre: Floats, scale: Floats) -> Floats:

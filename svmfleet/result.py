@@ -57,7 +57,7 @@ class Result:
     def estimate(self) -> Json | None:
         """For each target, the error on rows that took no part in any choice, beside the baselines'."""
         estimate = self.outcome.estimate
-        return estimate and summary.describe_estimate(self.request, estimate)
+        return None if estimate is None else summary.describe_estimate(self.request, estimate)
 
     @property
     def notes(self) -> list[str]:
@@ -79,7 +79,7 @@ class Result:
     def test_predictions(self) -> Floats | None:
         """(test rows, targets); codes for classes."""
         test = self.request.attachment.test
-        return test and self.outcome.model.predict(test.x)
+        return None if test is None else self.outcome.model.predict(test.x)
 
     @cached_property
     def summary(self) -> Json:
