@@ -30,7 +30,8 @@ def run(data: Dataset, study: Study, settings: Settings) -> Strategy[list[Trial]
     for number, rows in enumerate(shares(study.budget, min(settings.refine + 1, study.budget))):
         width = 0.5**number
         corner = np.clip(centre - width / 2, 0, 1 - width)
-        table = corner + width * _positions(design(rows, dimensions, rng))
+        # In a random order, the rows scored before a time limit are still spread over the whole space.
+        table = corner + width * _positions(rng.permutation(design(rows, dimensions, rng)))
         for points in np.split(table, range(WAVE, rows, WAVE)):
             losses = yield from scorer.losses(candidates_at(study.space, points))
             if scorer.cut_short:
