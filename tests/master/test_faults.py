@@ -1,0 +1,96 @@
+"""Real searches give the undisturbed run's trials.csv, whatever happens to the fleet on the way."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from lab import Lab, each_process, until
+from sklearn.datasets import load_diabetes
+
+SEARCHES = {"bfs": "--budget=240", "ga": "--budget=240"}
+
+
+@pytest.fixture(scope="module")
+def options(tmp_path_factory):
+    x, y = load_diabetes(return_X_y=True)
+    table = tmp_path_factory.mktemp("table") / "diabetes.csv"
+    np.savetxt(table, np.c_[x, y], delimiter=",", header="a,b,bmi,d,e,f,g,h,i,j,y", comments="")
+    return lambda search: [
+        str(table),
+        "--target=bmi,y",
+        f"--search={search}",
+        SEARCHES[search],
+        "--no-estimate",
+    ]
+
+
+@pytest.fixture(scope="module")
+def undisturbed(options, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("undisturbed")
+    for search in SEARCHES:
+        tune = [sys.executable, "-m", "svmfleet", "tune", *options(search), "--threads=1"]
+        subprocess.run([*tune, "--out", folder / search], check=True, capture_output=True)
+    return {search: (folder / search / "trials.csv").read_bytes() for search in SEARCHES}
+
+
+@pytest.fixture(scope="module")
+def lab(tmp_path_factory, undisturbed):
+    with Lab(tmp_path_factory.mktemp("lab")) as lab:
+        yield lab.start_fleet()
+
+
+def living(lab):
+    return [worker for worker in lab.workers if worker.poll() is None]
+
+
+def kill_a_worker(lab, job):
+    each_process(living(lab)[0], "kill")
+
+
+def join_late(lab, job):
+    for worker in (others := living(lab)):
+        each_process(worker, "suspend")
+    lab.start_worker()
+    until(
+        lambda: lab.client.workers()[-1].name == f"w{len(lab.workers) - 1}" and lab.client.workers()[-1].tasks
+    )
+    for worker in others:
+        each_process(worker, "resume")
+
+
+def stop_a_worker_until_its_task_is_copied(lab, job):
+    each_process(sleeper := living(lab)[0], "suspend")
+    until(lambda: lab.client.status(job).stage == "finish")
+    each_process(sleeper, "resume")
+
+
+def kill_the_master(lab, job):
+    each_process(lab.master, "kill")
+    lab.start_master()
+
+
+def kill_all_workers(lab, job):
+    for worker in living(lab):
+        each_process(worker, "kill")
+    lab.start_worker()
+
+
+@pytest.mark.parametrize(
+    ("search", "fault"),
+    [
+        ("ga", stop_a_worker_until_its_task_is_copied),
+        ("bfs", kill_a_worker),
+        ("ga", join_late),
+        ("ga", kill_the_master),
+        ("bfs", kill_all_workers),
+    ],
+)
+def test_a_fault_changes_no_trial(lab, options, undisturbed, search, fault, tmp_path):
+    job = int(lab.command("submit", *options(search), "--detach", check=True).stdout)
+    until(lambda: lab.client.status(job).evaluations)
+    assert lab.client.status(job).state == "running"
+    fault(lab, job)
+    list(lab.client.watch(job))
+    lab.command("result", job, "--out", tmp_path, check=True)
+    assert (tmp_path / "trials.csv").read_bytes() == undisturbed[search]

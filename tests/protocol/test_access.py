@@ -1,0 +1,65 @@
+"""Tokens, addresses and chunked transfers."""
+
+import os
+
+import pytest
+
+from svmfleet.core.errors import InputError
+from svmfleet.protocol.blobs import Download, TransferError, describe, serve
+from svmfleet.protocol.keys import derive_keys, find_token, kept_token
+from svmfleet.protocol.messages import CHUNK
+from svmfleet.protocol.sockets import PORT, Link, Unreachable, parse_address
+
+
+@pytest.mark.parametrize("token", ["", "short", "x" * 19, "x" * 2000, "é" * 30, "two\nlines" * 5])
+def test_a_short_or_odd_token_is_refused(token):
+    with pytest.raises(InputError, match="The token must be 20"):
+        derive_keys(token)
+
+
+def test_a_made_token_is_private_lasting_and_unlike_any_other(tmp_path):
+    token = kept_token(tmp_path / "a")
+    assert token == kept_token(tmp_path / "a") != kept_token(tmp_path / "b")
+    assert os.name == "nt" or (tmp_path / "a").stat().st_mode & 0o777 == 0o600
+    assert derive_keys(token).master_public != derive_keys(token + "x").master_public
+
+
+def test_the_file_wins_over_the_environment_and_may_come_from_notepad(tmp_path, monkeypatch):
+    with pytest.raises(InputError, match="No token"):
+        find_token()
+    monkeypatch.setenv("SVMFLEET_TOKEN", "from the environment")
+    (tmp_path / "token").write_bytes(b"\xef\xbb\xbffrom the file\r\n")
+    assert (find_token(), find_token(tmp_path / "token")) == ("from the environment", "from the file")
+    with pytest.raises(InputError, match="Cannot read the token file"):
+        find_token(tmp_path / "missing")
+
+
+def test_addresses():
+    assert parse_address("lab-pc") == ("lab-pc", PORT)
+    assert parse_address("tcp://[::1]:80") == ("[::1]", 80)
+    for wrong in ("", ":80", "pc:65536", "pc:x", "ipc:///tmp/x", "a:1;b:2", "pc name:1"):
+        with pytest.raises(InputError, match="is not an address"):
+            parse_address(wrong)
+
+
+def test_a_closed_port_is_named_as_such():
+    with pytest.raises(Unreachable, match=r"127\.0\.0\.1:1: the connection was refused"):
+        Link("127.0.0.1:1", derive_keys("x" * 20), seconds=0.3)
+
+
+@pytest.mark.parametrize("size", [0, 1, CHUNK, 6 * CHUNK + 1])
+def test_a_download_survives_repeats_and_lost_requests(size):
+    content = os.urandom(size)
+    download, offer = Download(describe(content)), {describe(content).digest: content}
+    while not download.done:
+        for request in download.requests()[:2] * 2:
+            download.add(serve(request, offer))
+        download.reconnected()
+    assert b"".join(download.chunks) == content
+
+
+@pytest.mark.parametrize("sent", [b"evil", b"longer", b""])
+def test_other_bytes_than_announced_are_refused(sent):
+    download = Download(describe(b"good"))
+    with pytest.raises(TransferError):
+        download.add(serve(download.requests()[0], {download.blob.digest: sent}))
