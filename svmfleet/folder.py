@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from svmfleet import modelfile
-from svmfleet.core.errors import InputError
+from svmfleet.core.errors import InputError, SvmfleetError
 from svmfleet.jobfile import job_file_text
-from svmfleet.master.journal import remove_journal
+from svmfleet.master.journal import Journal, remove_journal
 from svmfleet.model import FILE_NAME
 from svmfleet.request import Request
 from svmfleet.storage import drafts
@@ -79,7 +79,7 @@ def claimed_folder(request: Request, out: str | Path | None, overwrite: bool) ->
 
 @contextmanager
 def kept_journal(request: Request, folder: Path, overwrite: bool) -> Iterator[Path]:
-    """The place of the request's journal, which stays only if the search fails or is interrupted."""
+    """The place of the request's journal, which stays only if the search is cut off with work done."""
     journal = folder / _journal_name(request)
     for other in folder.glob("unfinished-*-*.sqlite"):
         if not other.name.startswith(journal.name.rpartition("-")[0]):
@@ -89,17 +89,23 @@ def kept_journal(request: Request, folder: Path, overwrite: bool) -> Iterator[Pa
                     " resume it, choose another --out, or add --overwrite to discard it."
                 )
             remove_journal(other)
-    resumed = journal.exists()
     try:
         yield journal
-    except InputError:
-        if not resumed:
+    except SvmfleetError:
+        if _is_empty(journal):
             remove_journal(journal)
         raise
     except KeyboardInterrupt as interrupt:
         interrupt.add_note(f"What was finished is kept in {folder}: run the same search again to resume.")
         raise
     remove_journal(journal)
+
+
+def _is_empty(journal: Path) -> bool:
+    """False, too, for one that another process is using or that cannot be read."""
+    with suppress(SvmfleetError), Journal(journal) as opened:
+        return not opened.keys(0)
+    return False
 
 
 def _journal_name(request: Request) -> str:

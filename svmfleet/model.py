@@ -17,11 +17,13 @@ from svmfleet.core.errors import InputError
 from svmfleet.extent import Extent
 from svmfleet.storage import drafts
 from svmfleet.tables.encode import encode
+from svmfleet.tables.limits import LIMITS
 from svmfleet.tables.options import ReadOptions
 from svmfleet.tables.schema import Schema
 
 FILE_NAME = "model.svmf"
 _MAX_DEGREE = 1000
+_MAX_STEPS = LIMITS["rows"]
 
 
 class Model(Struct, frozen=True, eq=False):
@@ -49,6 +51,12 @@ class Model(Struct, frozen=True, eq=False):
             raise ValueError("the residuals do not match the targets")
         if not all(1 <= expansion.candidate.degree <= _MAX_DEGREE for expansion in expansions):
             raise ValueError("the kernel's degree is out of range")
+        if forecast := self.schema.forecast:
+            steps = forecast.horizon, *forecast.lags
+            if not (
+                forecast.lags and all(1 <= n <= _MAX_STEPS for n in steps) and 0 <= forecast.step < math.inf
+            ):
+                raise ValueError("the forecast's steps are out of range")
 
     def __repr__(self) -> str:
         return f"<svmfleet.Model of {', '.join(self.targets)} from {len(self.features)} features>"

@@ -23,6 +23,9 @@ class JobOptions(TableOptions, frozen=True, kw_only=True):
 
     data: Annotated[str | None, _about("The table to learn from.")] = None
     test: Annotated[str | None, _about("Other rows, to score the final model on.", value="FILE")] = None
+    test_sheet: Annotated[
+        str | None, _about("The sheet of --test, which may be the same workbook. Default: as for the data.")
+    ] = None
     model: Annotated[
         ModelName | None,
         _about("Default: svc for one target that is text or has two values, else eps-svr."),

@@ -2,8 +2,10 @@
 
 import math
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -87,14 +89,18 @@ def request_from_table(
             data, roles=np.ascontiguousarray(_roles(splits, len(table))[:, prepared.index])
         )
     job = make_job(options, prepared.model, prepared.gap)
-    check(job, data)
+    _check_by_name(job, data, schema)
     test = None
+    if options.test_sheet is not None and options.test is None:
+        raise InputError("--test-sheet needs --test, which may name the same workbook as the data.")
     if test_table is None and options.test is not None:
-        test_table = read_table(options.test, options)
+        test_table = _read_test(options.test, options)
     if test_table is not None:
         encoded = encode_test(test_table, schema, table)
         test = TestRows(encoded.x, encoded.y, encoded.rows, encoded.last)
         hints += tuple(f"In the test file: {note}" for note in encoded.notes)
+        if np.array_equal(test.x, data.x, equal_nan=True):
+            hints += ("The test rows are the training rows, so their score says nothing about new rows.",)
     flat = len(schema.targets) == 1 and not column
     return Request(
         job,
@@ -126,6 +132,23 @@ def make_job(options: JobOptions, model: ModelName, least_gap: int = 0) -> Job:
         seed=options.seed,
         estimate=options.estimate and options.effort != "quick",
     )
+
+
+def _check_by_name(job: Job, data: Dataset, schema: Schema) -> None:
+    """The core knows the targets by number only."""
+    try:
+        check(job, data)
+    except InputError as error:
+        named = re.sub(r"(?<=\b[Tt]arget )\d+", lambda n: repr(schema.targets[int(n[0]) - 1]), str(error))
+        raise InputError(named) from None
+
+
+def _read_test(path: str, options: JobOptions) -> Table:
+    """As the data are read, except that a file of another type has its own format and sheet."""
+    sheet, kind = options.sheet, options.format
+    if Path(path).suffix.lower() != Path(options.data or path).suffix.lower():
+        sheet = kind = None
+    return read_table(path, structs.replace(options, sheet=options.test_sheet or sheet, format=kind))
 
 
 def _preprocessing(options: JobOptions) -> Preprocessing | None:

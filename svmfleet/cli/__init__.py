@@ -1,5 +1,6 @@
 """The `svmfleet` command: its subcommands, and how a failure becomes one message and an exit status."""
 
+import gc
 import io
 import sys
 from collections.abc import Sequence
@@ -69,4 +70,6 @@ def run(arguments: Sequence[str] | None = None) -> int:
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Windows' code pages lack most scripts
-    sys.exit(run())
+    status = run()
+    gc.freeze()  # spares the exit a walk through all of numba's objects
+    sys.exit(status)

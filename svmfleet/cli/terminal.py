@@ -1,5 +1,6 @@
 """Writing to the terminal: users' text cannot drive it, and a closed pipe does no harm."""
 
+import errno
 import os
 import sys
 from collections.abc import Iterator, Sequence
@@ -41,7 +42,9 @@ def reader_may_leave(stream: TextIO) -> Iterator[None]:
     try:
         yield
         stream.flush()
-    except BrokenPipeError:
+    except OSError as error:
+        if error.errno not in (errno.EPIPE, errno.EINVAL):  # Windows reports the second
+            raise
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 

@@ -16,6 +16,7 @@ from hypothesis import strategies as st
 from msgspec import structs
 
 import svmfleet
+from svmfleet.request import Request
 
 VERSION_1 = Path(__file__).parent / "fixtures" / "version1"
 CONTENT = (VERSION_1 / "model.svmf").read_bytes()
@@ -48,6 +49,23 @@ def test_a_model_of_format_1_still_predicts_the_same():
     model, expected = svmfleet.load(VERSION_1), pd.read_csv(VERSION_1 / "predictions.csv")
     assert model.predict(ROWS) == pytest.approx(expected[["a_predicted", "b_predicted"]].to_numpy(), rel=1e-9)
     assert model.intervals(ROWS, 0.8)[0] == pytest.approx(expected[["a_low", "b_low"]].to_numpy(), rel=1e-9)
+
+
+def test_classes_and_forecasts_of_format_1_still_predict_the_same():
+    expected = json.loads((VERSION_1 / "others.json").read_text())
+    assert svmfleet.load(VERSION_1 / "classes.svmf").predict(ROWS).tolist() == expected["classes"]
+    assert svmfleet.load(VERSION_1 / "forecast.svmf").predict(ROWS).tolist() == pytest.approx(
+        expected["forecast"]
+    )
+
+
+def test_an_attachment_of_format_1_still_opens():
+    attachment = Request.unpack(None, None, (VERSION_1 / "attachment.bin").read_bytes()).attachment
+    assert (attachment.schema.targets, attachment.options.lags, len(attachment.test.y)) == (
+        ("a",),
+        ("1-2",),
+        3,
+    )
 
 
 def test_a_job_file_of_format_1_still_runs():
@@ -116,6 +134,8 @@ def places(node, path=()):
             yield from places(node[key], (*path, key))
 
 
+BODIES = {file.name: file.read_bytes()[HEADER:] for file in sorted(VERSION_1.glob("*.svmf"))}
+FIELDS = [(name, path) for name, body in BODIES.items() for path in places(msgpack.unpackb(body)) if path]
 ARRAYS = st.builds(
     lambda dtype, shape, value: [dtype, shape, np.full(shape, value, dtype).tobytes()],
     st.sampled_from(["<f8", "<i8"]),
@@ -127,12 +147,10 @@ SCALARS = st.none() | st.booleans() | st.integers(-2, 2**63) | st.floats() | st.
 
 @pytest.mark.filterwarnings("ignore")
 @settings(max_examples=600)
-@given(
-    st.sampled_from(list(places(msgpack.unpackb(CONTENT[HEADER:])))[1:]),
-    SCALARS | ARRAYS | st.lists(SCALARS, max_size=3),
-)
-def test_a_wrong_field_under_a_right_checksum_is_refused_or_harmless(scratch, path, value):
-    node = tree = msgpack.unpackb(CONTENT[HEADER:])
+@given(st.sampled_from(FIELDS), SCALARS | ARRAYS | st.lists(SCALARS, max_size=3))
+def test_a_wrong_field_under_a_right_checksum_is_refused_or_harmless(scratch, field, value):
+    body, path = BODIES[field[0]], field[1]
+    node = tree = msgpack.unpackb(body)
     for key in path[:-1]:
         node = node[key]
     node[path[-1]] = value
@@ -140,5 +158,6 @@ def test_a_wrong_field_under_a_right_checksum_is_refused_or_harmless(scratch, pa
     scratch.write_bytes(CONTENT[:12] + struct.pack("<I", zlib.crc32(body)) + body)
     with contextlib.suppress(svmfleet.InputError):
         model = svmfleet.load(scratch)
-        assert model.predict(ROWS).shape == model.intervals(ROWS, 0.5)[0].shape == (len(ROWS), 2)
-        assert model.outside_training(ROWS).shape == (len(ROWS),)
+        predicted = model.predict(ROWS)
+        assert len(predicted) == len(model.outside_training(ROWS))
+        assert predicted.shape == model.intervals(ROWS, 0.5)[0].shape

@@ -37,7 +37,7 @@ def test_columns_are_matched_by_name_and_no_digit_is_lost(cli, folder, reactor):
 
 def test_a_workbook_holds_the_intervals(cli, folder, reactor):
     assert cli("predict", folder / "model.svmf", reactor, "--interval 0.8 --out p.xlsx")[:2] == (0, "")
-    written = pd.read_excel("p.xlsx")
+    written = pd.read_excel("p.xlsx", engine="openpyxl")
     low, high = svmfleet.load(folder).intervals(reactor, 0.8)
     assert written[["yield_pct_low", "impurity_pct_low"]].to_numpy() == pytest.approx(low)
     assert written[["yield_pct_high", "impurity_pct_high"]].to_numpy() == pytest.approx(high)

@@ -112,6 +112,26 @@ def test_a_search_in_which_nothing_converges_fails(cli, reactor):
     assert not list(Path().glob("*/result.json"))
 
 
+def test_the_test_rows_may_be_another_sheet_or_another_type_of_file(cli, reactor):
+    frame = pd.read_csv(reactor)
+    frame[300:].to_csv("new.csv", index=False)
+    with pd.ExcelWriter("d.xlsx") as book:
+        frame[:100].to_excel(book, sheet_name="old", index=False)
+        frame[300:].to_excel(book, sheet_name="new", index=False)
+    cli("tune d.xlsx --sheet old", SMALL, "--test d.xlsx --test-sheet new --out sheet")
+    cli("tune d.xlsx --sheet old", SMALL, "--test new.csv --out text")
+    assert summary("sheet")["test"] == summary("text")["test"]
+    assert "are the training rows" in cli("tune d.xlsx --sheet old", SMALL, "--test d.xlsx").out
+
+
+def test_a_fault_of_one_target_names_it(cli):
+    pd.DataFrame({"x": [3, 1, 4, 1.5], "p": [1.5, 2, 3, 4], "drift": [-1.5, 1.5, -2, 2]}).to_csv(
+        "d.csv", index=False
+    )
+    status, _, err = cli("tune d.csv --target p,drift --metric homogenised-mse")
+    assert status == 2 and "drift" in err.partition("Error:")[2]
+
+
 def test_classes_coded_as_numbers_are_asked_about(cli):
     datasets.load_wine(as_frame=True).frame.to_csv("wine.csv", index=False)
     status, _, err = cli("tune wine.csv --target target")
