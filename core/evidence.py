@@ -74,7 +74,7 @@ def _cost(
         kernel = (-2 * z) @ z.T
         kernel += norms
         kernel += norms[:, None]
-        np.maximum(kernel, 0, out=kernel)
+        kernel.clip(0, np.inf, out=kernel)
         step = _NUDGE / candidate.gamma
         slope = kernel + step
         shape(kernel, candidate)

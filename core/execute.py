@@ -16,6 +16,7 @@ from svmfleet.core.metrics import METRICS, Reference
 from svmfleet.core.prepared import Context, inputs_of
 from svmfleet.core.search.registry import ROUTINES
 from svmfleet.core.solver import smo
+from svmfleet.core.solver.layout import OVERFLOW
 from svmfleet.core.solver.solve import STATUSES
 from svmfleet.core.strategy import drive
 from svmfleet.core.tasks import Fit, Fitted, Result, Run, Score, Scored, Task, Weigh
@@ -66,7 +67,7 @@ def _score(context: Context, task: Score) -> Scored:
     by_kernel: dict[Candidate, list[int]] = {}
     for place, candidate in enumerate(task.candidates):
         by_kernel.setdefault(candidate.kernel_only(), []).append(place)
-    status, steps = np.full(len(task.candidates), smo.OVERFLOW), np.zeros(len(task.candidates), np.int64)
+    status, steps = np.full(len(task.candidates), OVERFLOW), np.zeros(len(task.candidates), np.int64)
     no_rows = np.empty((0, len(targets)))
     sums = np.zeros((len(task.candidates), *metric.sums(no_rows, no_rows, reference).shape))
     for places in by_kernel.values():

@@ -12,8 +12,9 @@ from svmfleet.core.folds import Split
 from svmfleet.core.kernels import KERNELS
 from svmfleet.core.model import Expansion, decide
 from svmfleet.core.prepared import Context, inputs_of, targets_of
-from svmfleet.core.solver import store
+from svmfleet.core.solver.pairs import Pairs, Precision, by_feature
 from svmfleet.core.solver.solve import scratch_bytes, solve
+from svmfleet.core.solver.store import KernelStore, capacity_for
 from svmfleet.core.workspace import Buffer
 
 _BATCH_CELLS = 2**19  # fits × cells given to the solver at once
@@ -50,16 +51,23 @@ class Fitter:
         self.inputs = inputs_of(context, split, kernel)
         self.targets = targets_of(context, split, problem, kernel, self.inputs.train)
         points, radial = self.inputs.points, KERNELS[kernel.kernel].radial
-        self._origin = (
-            points[0] if radial else 0.0
-        )  # distances lose no digits when measured from within the data
         largest = 1.0 if radial else _largest_entry(kernel, points)
         self.overflows = not largest < _LARGEST_KERNEL
         # Rounding the kernel to float32 moves a prediction by at most about this much.
         bound = max(candidate.C for candidate in candidates) * self.targets.training.weight.max()
         noise = 6e-8 * largest * bound * len(points) ** 0.5
-        self._dtype: store.Precision = np.dtype(np.float32 if noise <= 10 * tolerance else np.float64)
-        self._points = store.by_feature(points - self._origin, self._dtype)
+        dtype: Precision = np.dtype(np.float32 if noise <= 10 * tolerance else np.float64)
+
+        def make() -> tuple[tuple[Pairs, Pairs], int]:
+            origin = (
+                points[0] if radial else 0.0
+            )  # distances lose no digits when measured from within the data
+            left, right = by_feature(points - origin, dtype), by_feature(self.inputs.queries - origin, dtype)
+            both = Pairs(left, left, radial), Pairs(left, right, radial)
+            return both, sum(pairs.nbytes for pairs in both)
+
+        key = context.data.digest, split, kernel.widths, kernel.dropped, kernel.preprocessing, radial, dtype
+        self._pairs, self._query_pairs = context.workspace.cached(key, make)
 
     def solutions(self) -> Iterator[Solutions]:
         """A few candidates at a time, so that memory does not grow with their number."""
@@ -69,24 +77,24 @@ class Fitter:
             range(len(self._candidates)), key=lambda n: formulations.solving_order(self._candidates[n])
         )
         at_once = min(max(_BATCH_CELLS // (columns * cells), 1), len(order))
-        rows, row_bytes = len(self.inputs.train), self._points.shape[1] * self._dtype.itemsize
-        scratch = scratch_bytes(rows, cells, self._dtype)
+        rows, row_bytes = len(self.inputs.train), self._pairs.width * self._pairs.dtype.itemsize
+        scratch = scratch_bytes(rows, cells, self._pairs.dtype)
         other = _BYTES_A_CELL * min(at_once * columns * cells, max(_BATCH_CELLS, cells))
         other += 24 * at_once * columns * cells + 3 * self.inputs.points.nbytes
-        capacity = min(max((workspace.share - scratch - other) // row_bytes, store.least_rows(rows)), rows)
+        capacity = capacity_for(self._pairs, rows, workspace.share - scratch - other)
         # The searches of the other targets are likely to want this kernel too.
         shared = capacity == rows and len(self._problem.targets) < data.y.shape[1]
-        key = (data.digest, self._split, self._kernel, self._dtype) if shared else None
+        key = (data.digest, self._split, self._kernel, self._pairs.dtype) if shared else None
 
-        def build(buffer: Buffer) -> store.KernelStore:
-            return store.KernelStore(self._kernel, self._points, rows, capacity, buffer)
+        def build(buffer: Buffer) -> KernelStore:
+            return KernelStore(self._kernel, self._pairs, rows, capacity, buffer)
 
         with workspace.hold(key, capacity * row_bytes, build, scratch, other, poll) as (kernel, buffer):
             for start in range(0, len(order), at_once):
                 poll()
                 yield self._solve(order[start : start + at_once], kernel, buffer)
 
-    def _solve(self, places: list[int], kernel: store.KernelStore, scratch: Buffer) -> Solutions:
+    def _solve(self, places: list[int], kernel: KernelStore, scratch: Buffer) -> Solutions:
         training, candidates = self.targets.training, [self._candidates[place] for place in places]
         columns, cells = formulations.shape(self._problem, training)
         beta = np.empty((columns, len(places), cells))
@@ -109,14 +117,13 @@ class Fitter:
         count, values, rows = solutions.coefficients.shape
         coefficients = solutions.coefficients.reshape(-1, rows)
         support = np.flatnonzero(coefficients.any(axis=0))
-        queries = store.by_feature(self.inputs.queries - self._origin, self._dtype)
-        step = store.tile_rows(queries)
-        tile = np.empty((min(step, len(support)), queries.shape[1]), self._dtype)
-        sums = np.zeros((count * values, queries.shape[1]))
+        pairs, step = self._query_pairs, self._query_pairs.tile_rows
+        tile = np.empty((min(step, len(support)), pairs.width), pairs.dtype)
+        sums = np.zeros((count * values, pairs.width))
         for start in range(0, len(support), step):
             self._context.poll()
             some = support[start : start + step]
-            store.fill(self._kernel, self._points, some, queries, tile[: len(some)])
+            pairs.fill(self._kernel, some, tile[: len(some)])
             sums += coefficients[:, some] @ tile[: len(some)]
         scaled = sums[:, : len(self.inputs.queries)].reshape(count, values, -1) + solutions.bias[:, :, None]
         return decide(

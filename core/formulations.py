@@ -11,7 +11,7 @@ import numpy as np
 
 from svmfleet.core.candidate import Candidate, ModelName, Problem
 from svmfleet.core.data import Floats
-from svmfleet.core.solver.smo import Fits
+from svmfleet.core.solver.layout import Fits
 
 
 @dataclass(frozen=True)

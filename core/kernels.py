@@ -26,13 +26,13 @@ class Kernel:
 def _rbf(tile: Tile, candidate: Candidate) -> None:
     """exp(−γ‖x − x′‖²)"""
     tile *= -candidate.gamma
-    np.exp(np.maximum(tile, -_FAR, out=tile), out=tile)
+    np.exp(tile.clip(-_FAR, 0, out=tile), out=tile)
 
 
 def _matern(tile: Tile, candidate: Candidate) -> None:
     """(1 + r)·exp(−r) with r = √(3γ)·‖x − x′‖"""
     tile *= 3 * candidate.gamma
-    np.sqrt(np.minimum(tile, _FAR**2, out=tile), out=tile)
+    np.sqrt(tile.clip(0, _FAR**2, out=tile), out=tile)
     decay = np.negative(tile)
     tile += 1
     tile *= np.exp(decay, out=decay)
@@ -76,7 +76,7 @@ def kernel_matrix(candidate: Candidate, a: Floats, b: Floats) -> Floats:
         tile = (-2 * a) @ b.T
         tile += np.einsum("ij,ij->i", a, a)[:, None]
         tile += np.einsum("ij,ij->i", b, b)
-        np.maximum(tile, 0, out=tile)
+        tile.clip(0, np.inf, out=tile)
     else:
         tile = a @ b.T
     kernel.shape(tile, candidate)

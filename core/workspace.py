@@ -17,7 +17,9 @@ Buffer = NDArray[np.uint8]
 
 _CACHE_SHARE = 8  # prepared folds may take this part of the budget
 _CACHE_ENTRIES = 512
-_IDLE_BYTES = 2**28  # the most that is kept for later tasks while no task uses it
+_SPARES = 4  # unused buffers that stay when none of them suits
+_SLACK = 2**22
+_KEPT_BYTES = 2**28  # the most that is kept of prepared folds, and of kernels, for later tasks
 
 
 class Cancelled(Exception):
@@ -85,7 +87,7 @@ class Workspace:
             if key not in self._cache:
                 self._cache[key] = value, size
                 self._cached += size
-            while self._cached > min(self._cache_room, _IDLE_BYTES) or len(self._cache) > _CACHE_ENTRIES:
+            while self._cached > min(self._cache_room, _KEPT_BYTES) or len(self._cache) > _CACHE_ENTRIES:
                 self._cached -= self._cache.popitem(last=False)[1][1]
         return value
 
@@ -113,6 +115,7 @@ class Workspace:
                 poll()
             self._reserved += other
             shared, own = self._take(key, size), self._take(None, scratch)
+            self._evict(self._room - self._reserved)
         try:
             with shared.building:
                 if shared.value is None:
@@ -123,30 +126,39 @@ class Workspace:
                 self._reserved -= other
                 for holding in shared, own:
                     holding.users -= 1
-                    if holding.key is None:
-                        holding.value = None
-                self._evict(_IDLE_BYTES + self._bytes(in_use=True))
+                # Past the limit, the oldest kernels are forgotten, which makes their buffers spare.
+                kept = 0
+                for number, holding in enumerate(h for h in reversed(self._holdings) if not h.users):
+                    kept += holding.buffer.size * (holding.key is not None)
+                    if holding.key is None or kept > _KEPT_BYTES or number > _CACHE_ENTRIES:
+                        holding.key = holding.value = None
                 self._changed.notify_all()
 
-    def _bytes(self, in_use: bool) -> int:
-        return sum(holding.buffer.size for holding in self._holdings if (holding.users > 0) == in_use)
+    def trim(self) -> None:
+        """Give back the memory that no task is using."""
+        with self._changed:
+            self._holdings = [holding for holding in self._holdings if holding.users]
+            self._cache.clear()
+            self._cached = 0
 
     def _fits(self, key: Hashable, size: int, more: int) -> bool:
         joins = key is not None and any(holding.key == key and holding.users for holding in self._holdings)
-        return self._bytes(in_use=True) + self._reserved + more + (0 if joins else size) <= self._room
+        in_use = sum(holding.buffer.size for holding in self._holdings if holding.users)
+        return in_use + self._reserved + more + (0 if joins else size) <= self._room
 
     def _take(self, key: Hashable, size: int) -> _Holding:
-        """What has the key; or a used buffer of about the size, since fresh pages are slow; or a new one."""
-        spare = (
-            h
-            for h in reversed(self._holdings)
-            if h.key is None and not h.users and size <= h.buffer.size <= size + min(size, 2**22)
-        )
+        """What has the key; or a spare buffer of about the size, since fresh pages are slow; or a new one."""
         same = (h for h in self._holdings if key is not None and h.key == key)
-        holding = next(same, None) or next(spare, None)
+        spares = [h for h in reversed(self._holdings) if h.key is None and not h.users]
+        suitable = (h for h in spares if size <= h.buffer.size <= size + min(size, _SLACK))
+        holding = next(same, None) or next(suitable, None)
         if holding is None:
+            for spare in spares[_SPARES:]:
+                self._holdings.remove(spare)
             self._evict(self._room - self._reserved - size)
-            holding = _Holding(new_buffer(size))
+            holding = _Holding(
+                new_buffer(size + min(size // 16, _SLACK))
+            )  # the next fold may have a row more
         else:
             self._holdings.remove(holding)
         holding.key, holding.users = key, holding.users + 1
@@ -156,7 +168,6 @@ class Workspace:
     def _evict(self, limit: int) -> None:
         excess = sum(holding.buffer.size for holding in self._holdings) - limit
         for holding in [holding for holding in self._holdings if not holding.users]:
-            if excess <= 0 and len(self._holdings) <= _CACHE_ENTRIES:
-                break
-            excess -= holding.buffer.size
-            self._holdings.remove(holding)
+            if excess > 0:
+                excess -= holding.buffer.size
+                self._holdings.remove(holding)

@@ -1,4 +1,4 @@
-"""The compiled solver. Its functions stay in one file because numba's cache watches only that file.
+"""The compiled solver. It is one file because numba's cache notices changes to that file alone.
 
     minimise  ½ βᵀKβ − yᵀβ + Σ tube_i |β_i|   subject to  low_i ≤ β_i ≤ high_i  and a constant Σ β_i
 
@@ -15,105 +15,34 @@ A fit is a sequence of rounds of two kinds, each checked on all cells in float64
 Which comes next depends on counted work, never on time or on which kernel rows are in memory.
 """
 
-from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any
 
 import numpy as np
-from numba import njit
-from numpy.typing import NDArray
 
-from svmfleet.core.data import Floats, Ints
+from svmfleet.core.data import Floats, Ints, Mask
 from svmfleet.core.kernels import Tile
+from svmfleet.core.solver.layout import (
+    BLOCK,
+    FINISHED,
+    LANES,
+    OK,
+    OVERFLOW,
+    PAUSED,
+    STALLED,
+    STEP_LIMIT,
+    Fits,
+    State,
+    compiled,
+)
 
-F = TypeVar("F", bound=Callable[..., Any])
-
-WHOLE = 2048  # up to this many cells are one block; the packed arg-max has 11 bits for an index
-BLOCK = 512  # the block's size on larger problems
-FACE = 1536  # the most variables in a face step
-LANES = 32  # rows are padded to a multiple of this, so that vector loops have no scalar tail
-
-OK, STEP_LIMIT, STALLED, OVERFLOW = range(4)
-FINISHED, PAUSED = 0, -1  # or else `advance` returns how many kernel rows it wants
-
-_INDEX = WHOLE - 1
+_INDEX = BLOCK - 1
 _BLOCKED = 1e30
+_SPARE = 384  # places in a block for violators, beyond those for the free cells
 _PATIENCE = 50  # rounds without a lower objective that make a stall
 _CALL_WORK = 5e8  # work is counted in units of about one vectorised multiply-add; this is about 0.05 s
 
-COUNTERS = np.dtype(
-    [
-        ("fit", np.int64),  # the one being solved
-        ("started", np.int64),
-        ("factored", np.int64),  # variables in the factor
-        ("gathered", np.int64),  # whether the block already holds every cell
-        ("idle", np.int64),  # rounds since the objective last fell
-        ("objective", np.float64),
-        ("credit", np.float64),  # work spent on pair steps since the last face step
-    ]
-)
 
-
-class Fits(NamedTuple):
-    """A batch of problems on one kernel, solved in order."""
-
-    y: Floats  # (fits, cells)
-    tube: Floats  # (fits, cells)
-    low: Floats  # (fits, sides, cells)
-    high: Floats  # (fits, sides, cells)
-    beta: Floats  # (fits, sides, cells); in: a feasible start with Kβ = 0; out: the solution
-    warm: (
-        Floats  # (fits,) if positive, the box is this multiple of the last fit's, whose solution is the start
-    )
-    level: Floats  # (fits, sides) out: the multiplier of each side's total
-    status: Ints  # (fits,) out
-    steps: Ints  # (fits,) out
-
-
-class State(NamedTuple):
-    """All that lasts between two calls of `advance`."""
-
-    counters: NDArray[np.void]  # (1,) of COUNTERS
-    residual: Floats  # (cells,) y − Kβ
-    block: Tile  # (size, padded size); empty when the kernel itself is the block
-    factor: Floats  # (size, padded size) upper triangular R with RᵀR = K + ridge on `members`
-    members: Ints  # (size,) variables, numbered side × cells + cell
-    wanted: Ints  # out: the kernel rows that the next round needs
-
-
-def _compiled(function: F) -> F:
-    fast = {"nsz", "arcp", "contract", "reassoc"}
-    return cast(F, njit(cache=True, nogil=True, error_model="numpy", fastmath=fast)(function))
-
-
-@_compiled
-def base_rows(left: Tile, rows: Ints, right: Tile, radial: bool, out: Tile) -> None:
-    """Squared distances or dot products between columns `rows` of `left` and all columns of `right`.
-
-    Each entry adds its features in one order whatever the tile, so a row is the same however it is asked for.
-    """
-    width = out.shape[1]
-    for start in range(0, width, 256):
-        first, last = np.uint64(start), np.uint64(min(start + 256, width))
-        for a in range(rows.size):
-            for k in range(first, last):
-                out[a, k] = 0
-        for f in range(0, right.shape[0], 4):
-            for a in range(rows.size):
-                row = rows[a]
-                p, q, r, s = left[f, row], left[f + 1, row], left[f + 2, row], left[f + 3, row]
-                if radial:
-                    for k in range(first, last):
-                        t, u = right[f, k] - p, right[f + 1, k] - q
-                        v, w = right[f + 2, k] - r, right[f + 3, k] - s
-                        out[a, k] += t * t + u * u + v * v + w * w
-                else:
-                    for k in range(first, last):
-                        out[a, k] += (
-                            right[f, k] * p + right[f + 1, k] * q + right[f + 2, k] * r + right[f + 3, k] * s
-                        )
-
-
-@_compiled
+@compiled
 def _slopes(beta: float, low: float, high: float, tube: float) -> tuple[float, float]:
     """What to add to a residual to get the gain of raising a variable, and the cost of lowering it."""
     up = -tube if beta >= 0 else tube
@@ -121,7 +50,7 @@ def _slopes(beta: float, low: float, high: float, tube: float) -> tuple[float, f
     return (up if beta < high else -_BLOCKED), (down if beta > low else _BLOCKED)
 
 
-@_compiled
+@compiled
 def _stop(beta: float, low: float, high: float, tube: float, rising: bool) -> float:
     """The bound, or the kink at zero, that a moving variable meets first."""
     if rising:
@@ -129,30 +58,30 @@ def _stop(beta: float, low: float, high: float, tube: float, rising: bool) -> fl
     return 0.0 if beta > 0 and tube > 0 else low
 
 
-@_compiled
+@compiled
 def _is_free(beta: float, low: float, high: float, tube: float) -> bool:
     return (low < beta) & (beta < high) & ((beta != 0) | (tube == 0))
 
 
-@_compiled
+@compiled
 def _bits(value: Any) -> Any:
     """A float32's bits. Positive floats order as these do, and an integer maximum vectorises."""
     return np.float32(value).view(np.int32)
 
 
-@_compiled
+@compiled
 def _tagged(bits: Any, index: int) -> Any:
     return np.int32((bits & ~_INDEX) | index)
 
 
-@_compiled
+@compiled
 def _pair_steps(
     block: Tile, residual: Floats, box: Floats, tube: Floats, level: Floats, goal: float, limit: int
 ) -> int:
     """SMO on a block, until no pair violates by `goal`. `box` is (beta, low, high) × sides × size."""
     real = block.dtype.type
     _, sides, size = box.shape
-    width = block.shape[1]
+    width = -(-size // LANES) * LANES
     gradient, diagonal = np.zeros(width, block.dtype), np.ones(width, block.dtype)
     up, down = np.empty((sides, width), block.dtype), np.empty((sides, width), block.dtype)
     scale = 1e-30
@@ -203,11 +132,11 @@ def _pair_steps(
     return limit
 
 
-@_compiled
+@compiled
 def _apply(kernel: Tile, slot: Ints, cells: Ints, change: Floats, residual: Floats) -> float:
-    """residual −= K·change, for ascending or unordered cells. Returns the work."""
+    """residual −= K·change. Returns the work."""
     n = slot.size
-    moved = np.flatnonzero(change)
+    moved = _true_places(change != 0)
     at = 0
     while at < moved.size:
         target, row = divmod(cells[moved[at]], n)
@@ -234,37 +163,54 @@ def _apply(kernel: Tile, slot: Ints, cells: Ints, change: Floats, residual: Floa
     return 0.7 * moved.size * n
 
 
-@_compiled
-def _gather(kernel: Tile, slot: Ints, cells: Ints, block: Tile) -> None:
-    n, size = slot.size, cells.size
-    rows = np.empty(size, np.uint32)
-    for b in range(size):
-        rows[b] = cells[b] % n
-    first = last = 0
+@compiled
+def _gather(kernel: Tile, slot: Ints, state: State, taken: Mask, size: int) -> float:
+    """Make the block that of the `size` taken cells, leaving in place those that it has. Returns the work."""
+    n, block, chosen, held = slot.size, state.block, state.chosen, state.counters[0].held
+    places, count = np.empty(size, np.uint32), 0
     for a in range(size):
-        if a == last:  # the cells ascend, so those of one target are a run
-            first = a
-            while last < size and cells[last] // n == cells[a] // n:
-                last += 1
-        source = slot[rows[a]]
-        for b in range(block.shape[1]):
+        if a < held and taken[chosen[a]]:
+            taken[chosen[a]] = False
+        else:
+            places[count] = a
+            count += 1
+    state.counters[0].held = size
+    entering = _true_places(taken)
+    for a in range(count):
+        chosen[places[a]] = entering[a]
+    targets, rows = np.empty(size, np.uint32), np.empty(size, np.uint32)
+    for a in range(size):
+        targets[a], rows[a] = divmod(np.uint32(chosen[a]), np.uint32(n))
+    for first in range(0, count, 16):  # by sixteens, so that the new rows are in cache when they are mirrored
+        some = places[first : min(first + 16, count)]
+        for a in some:
+            source, target = slot[rows[a]], targets[a]
+            for b in range(size):
+                block[a, b] = kernel[source, rows[b]] * (targets[b] == target)
+        for b in range(size if count < size else 0):
+            for a in some:
+                block[b, a] = block[a, b]
+    for a in range(size):
+        for b in range(size, -(-size // LANES) * LANES):
             block[a, b] = 0
-        for b in range(np.uint64(first), np.uint64(last)):
-            block[a, b] = kernel[source, rows[b]]
+    return 10.0 * count * size
 
 
-@_compiled
+@compiled
+def _true_places(mask: Mask) -> Ints:
+    places, count = np.empty(mask.size + 1, np.int64), 0
+    for k in range(mask.size):
+        places[count] = k
+        count += mask[k]
+    return places[:count]
+
+
+@compiled
 def _pair_round(
-    kernel: Tile, slot: Ints, fits: Fits, state: State, cells: Ints, goal: float, limit: int
+    kernel: Tile, slot: Ints, fits: Fits, state: State, size: int, goal: float, limit: int
 ) -> float:
-    """Pair steps on some cells. Returns the work."""
-    counters = state.counters[0]
-    fit, sides, size = counters.fit, fits.beta.shape[1], cells.size
-    work = 0.0
-    if state.block.size and not counters.gathered:
-        _gather(kernel, slot, cells, state.block)
-        counters.gathered = size == state.residual.size
-        work += 6.0 * size * size
+    """Pair steps on the block. Returns the work."""
+    fit, sides, cells = state.counters[0].fit, fits.beta.shape[1], state.chosen[:size]
     box, residual, tube = np.empty((3, sides, size)), np.empty(size), np.empty(size)
     for a in range(size):
         cell = cells[a]
@@ -280,22 +226,22 @@ def _pair_round(
         for a in range(size):
             change[a] += box[0, side, a] - fits.beta[fit, side, cells[a]]
             fits.beta[fit, side, cells[a]] = box[0, side, a]
-    return work + steps * _step_work(size) + _apply(kernel, slot, cells, change, state.residual)
+    return steps * _step_work(size) + _apply(kernel, slot, cells, change, state.residual)
 
 
-@_compiled
+@compiled
 def _step_work(size: int) -> float:
     return 400.0 + 1.5 * size
 
 
-@_compiled
+@compiled
 def _face_work(free: int, factored: int, n: int) -> float:
     """A guess, made before the step: new columns of the factor, variables that meet a bound, the residual."""
     new = max(free - factored, 0) + 0.1 * free
-    return (0.25 * new + 0.1 * free) * free * (free + 200.0) + 0.7 * free * n
+    return (0.2 * new + 0.08 * free) * free * (free + 200.0) + (0.7 if n <= BLOCK else 5.0) * free * n
 
 
-@_compiled
+@compiled
 def _remove(factor: Floats, members: Ints, count: int, place: int, carried: Floats) -> None:
     """Take a member out of the factor by Givens rotations, which also turn each row of `carried`."""
     last = np.uint64(count - 1)
@@ -320,7 +266,7 @@ def _remove(factor: Floats, members: Ints, count: int, place: int, carried: Floa
             carried[c, a], carried[c, a + 1] = cos * p + sin * q, cos * q - sin * p
 
 
-@_compiled
+@compiled
 def _refactor(kernel: Tile, slot: Ints, state: State, free: Ints, variables: int) -> None:
     """Make the factor that of the `free` variables, keeping what it can of the last one."""
     n, cells = slot.size, state.residual.size
@@ -375,7 +321,7 @@ def _refactor(kernel: Tile, slot: Ints, state: State, free: Ints, variables: int
             factor[a, k] = line[k] * inverse
 
 
-@_compiled
+@compiled
 def _dot(a: Floats, b: Floats, first: int, last: int) -> float:
     total = 0.0
     for k in range(np.uint64(first), np.uint64(last)):
@@ -383,7 +329,7 @@ def _dot(a: Floats, b: Floats, first: int, last: int) -> float:
     return total
 
 
-@_compiled
+@compiled
 def _face_round(kernel: Tile, slot: Ints, fits: Fits, state: State, free: Ints) -> float:
     """Minimise over the free variables, fixing each that meets a bound on the way. Returns the work."""
     fit, (_, sides, cells) = state.counters[0].fit, fits.beta.shape
@@ -443,7 +389,7 @@ def _face_round(kernel: Tile, slot: Ints, fits: Fits, state: State, free: Ints) 
     return work + _apply(kernel, slot, moved, change, state.residual)
 
 
-@_compiled
+@compiled
 def _survey(fits: Fits, fit: int, residual: Floats, urge: Floats, free: Ints) -> tuple[float, float, int]:
     """Set the levels, how much each cell wants to rise and to fall, and the list of free variables.
 
@@ -474,7 +420,7 @@ def _survey(fits: Fits, fit: int, residual: Floats, urge: Floats, free: Ints) ->
     return worst, objective, count
 
 
-@_compiled
+@compiled
 def _largest(values: Floats) -> float:
     """The maximum, by way of the bits, because a floating-point maximum does not vectorise."""
     best = np.int64(-(2**63))
@@ -484,14 +430,23 @@ def _largest(values: Floats) -> float:
     return float(np.int64(best ^ ((best >> 63) & 0x7FFFFFFFFFFFFFFF)).view(np.float64))
 
 
-@_compiled
-def _choose(urge: Floats, size: int) -> Ints:
-    """Ascending cells, in equal numbers from the top of each row of `urge`."""
+@compiled
+def _choose(urge: Floats, free: Ints, state: State, size: int) -> Mask:
+    """The free cells or, if they are too many, a part of those in the block; then the top of each row of `urge`."""
     ways, cells = urge.shape
-    taken = np.zeros(cells, np.bool_)
+    taken, counters = np.zeros(cells, np.bool_), state.counters[0]
+    for variable in free:
+        taken[variable % cells] = True
+    if free.size > 0.9 * size:
+        is_free, taken = taken, np.zeros(cells, np.bool_)
+        for a in range(min(counters.held, size)):
+            taken[state.chosen[a]] = is_free[state.chosen[a]] and 4 * a // size != counters.rounds % 4
+    room = size
+    for k in range(cells):
+        room -= taken[k]
     values, places = np.empty(cells), np.empty(cells, np.int64)
     for way in range(ways):
-        wanted, count = size // ways, 0
+        wanted, count = (room + way) // ways, 0
         for k in range(cells):
             values[count], places[count] = urge[way, k], k
             count += not taken[k]
@@ -517,10 +472,10 @@ def _choose(urge: Floats, size: int) -> Ints:
                     values[rest], places[rest] = value, place
                     rest += value < pivot
             count = rest
-    return np.flatnonzero(taken)
+    return taken
 
 
-@_compiled
+@compiled
 def _start(fits: Fits, fit: int, residual: Floats) -> None:
     ratio = fits.warm[fit]
     if not ratio:
@@ -535,7 +490,7 @@ def _start(fits: Fits, fit: int, residual: Floats) -> None:
             fits.beta[fit, side, k] = high if last == fits.high[fit - 1, side, k] else scaled
 
 
-@_compiled
+@compiled
 def _missing(slot: Ints, variables: Ints, wanted: Ints) -> bool:
     missing = False
     for a in range(variables.size):
@@ -544,16 +499,15 @@ def _missing(slot: Ints, variables: Ints, wanted: Ints) -> bool:
     return missing
 
 
-@_compiled
-def advance(
-    kernel: Tile, slot: Ints, fits: Fits, state: State, tolerance: float, step_limit: int, tune: Floats
-) -> int:
-    """Work on the batch for a bounded time. Row r of the kernel is `kernel[slot[r]]`, or absent if that is -1."""
+@compiled
+def advance(kernel: Tile, slot: Ints, fits: Fits, state: State, tolerance: float, step_limit: int) -> int:
+    """Work on the batch for a bounded time. Row r of the kernel is `kernel[slot[r]]`, or absent if that is -1.
+
+    Returns FINISHED, PAUSED, or how many rows it has listed in `state.wanted`.
+    """
     counters = state.counters[0]
     total, sides, cells = fits.beta.shape
     urge, free = np.empty((2 * sides, cells)), np.empty(sides * cells + 1, np.int64)
-    whole = len(state.block) in (0, cells)
-    everything = np.arange(cells if whole else 0)
     work = 0.0
     while counters.fit < total:
         if work > _CALL_WORK:
@@ -561,8 +515,7 @@ def advance(
         fit = counters.fit
         if not counters.started:
             _start(fits, fit, state.residual)
-            counters.started, counters.idle, counters.objective = 1, 0, np.inf
-            counters.credit = tune[3] if fits.warm[fit] else 0.0
+            counters.started, counters.idle, counters.objective, counters.credit = 1, 0, np.inf, 0.0
         violation, objective, count = _survey(fits, fit, state.residual, urge, free)
         work += 20.0 * cells
         status = -1
@@ -578,27 +531,29 @@ def advance(
             fits.status[fit] = status
             counters.fit, counters.started = fit + 1, 0
             continue
-        price = (
-            tune[0] * _face_work(count, counters.factored, slot.size)
-            if count <= state.members.size
-            else np.inf
-        )
+        # A face step is taken once the pair steps since the last have cost as much as it is likely to.
+        price = _face_work(count, counters.factored, slot.size) if count <= state.members.size else np.inf
         if count > sides and counters.credit > price:
             if _missing(slot, free[:count], state.wanted):
                 return count
             work += _face_round(kernel, slot, fits, state, free[:count])
             counters.credit = 0.0
         else:
-            chosen = everything if whole else _choose(urge, len(state.block))
-            if _missing(slot, chosen, state.wanted):
-                return chosen.size
-            goal = max(0.9 * tolerance, 0.0 if whole else tune[2] * violation)
-            due = min((price - counters.credit) / _step_work(chosen.size), 8.0 * chosen.size)
-            spent = _pair_round(
-                kernel, slot, fits, state, chosen, goal, int(max(due, tune[1] * chosen.size)) + 20
-            )
+            size, goal, spent = cells, 0.9 * tolerance, 0.0
+            if state.block.size:
+                size = min((count + count // 4 + _SPARE) // LANES * LANES, len(state.block))
+                taken = _choose(urge, free[:count], state, size)
+                if _missing(slot, _true_places(taken), state.wanted):
+                    return size
+                spent = _gather(kernel, slot, state, taken, size)
+                goal = max(
+                    goal, 0.01 * violation * (size < cells)
+                )  # the cells left out will change the picture
+            due = min((price - counters.credit) / _step_work(size), 8.0 * size)
+            spent += _pair_round(kernel, slot, fits, state, size, goal, int(max(due, 0.3 * size)) + 20)
             work += spent
             counters.credit += spent
+        counters.rounds += 1
         counters.idle = 0 if objective < counters.objective else counters.idle + 1
         counters.objective = min(objective, counters.objective)
     return FINISHED

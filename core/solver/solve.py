@@ -6,11 +6,15 @@ import numpy as np
 
 from svmfleet.core.candidate import Status
 from svmfleet.core.solver import smo
-from svmfleet.core.solver.store import KernelStore, Precision, carve, padded
+from svmfleet.core.solver.layout import BLOCK, COUNTERS, FINISHED, PAUSED, Fits, State
+from svmfleet.core.solver.pairs import Precision, carve, padded
+from svmfleet.core.solver.store import KernelStore, least_rows
 from svmfleet.core.workspace import Buffer
 
 STATUSES: tuple[Status, ...] = ("ok", "step-limit", "stalled", "overflow")  # by the solver's codes
-TUNE = np.array([0.6, 0.3, 0.1, 0])
+
+_FACE = 1536  # the most variables in a face step
+_FACTOR: Precision = np.dtype(np.float64)
 
 
 def step_limit(variables: int) -> int:
@@ -18,36 +22,36 @@ def step_limit(variables: int) -> int:
 
 
 def _shapes(rows: int, cells: int) -> tuple[tuple[int, int], tuple[int, int]]:
-    block = 0 if cells == rows <= smo.WHOLE else min(cells, smo.BLOCK)
-    face = min(2 * cells, smo.FACE)
-    # The odd 8 keep a column of the factor from falling into a few cache sets.
-    return (block, padded(block)), (face, padded(face) + 8)
+    """Of the block and of the factor. The odd padding keeps a column from falling into a few cache sets."""
+    most = BLOCK if rows <= BLOCK else least_rows(rows)
+    block = 0 if cells == rows <= BLOCK else min(cells, most)
+    face = min(2 * cells, most, _FACE)
+    return (block, padded(block) + 16), (face, padded(face) + 8)
 
 
 def scratch_bytes(rows: int, cells: int, dtype: Precision) -> int:
     block, factor = _shapes(rows, cells)
-    return block[0] * block[1] * dtype.itemsize + factor[0] * factor[1] * 8
+    return block[0] * block[1] * dtype.itemsize + factor[0] * factor[1] * _FACTOR.itemsize
 
 
 def solve(
-    store: KernelStore, fits: smo.Fits, tolerance: float, scratch: Buffer, poll: Callable[[], None]
+    store: KernelStore, fits: Fits, tolerance: float, scratch: Buffer, poll: Callable[[], None]
 ) -> None:
     """Solve the fits in place. `poll` is called many times a second, and may raise."""
     _, sides, cells = fits.beta.shape
     block_shape, factor_shape = _shapes(len(store.slot), cells)
     block = carve(scratch, *block_shape, store.matrix.dtype)
-    state = smo.State(
-        counters=np.zeros(1, smo.COUNTERS),
+    state = State(
+        counters=np.zeros(1, COUNTERS),
         residual=np.empty(cells),
         block=block,
-        factor=carve(scratch[block.nbytes :], *factor_shape, np.dtype(np.float64)),
+        chosen=np.arange(len(block) or cells),
+        factor=carve(scratch[block.nbytes :], *factor_shape, _FACTOR),
         members=np.empty(factor_shape[0], np.int64),
-        wanted=np.empty(min(2 * cells, smo.WHOLE), np.int64),
+        wanted=np.empty(BLOCK, np.int64),
     )
     limit = step_limit(sides * cells)
-    while (
-        outcome := smo.advance(store.matrix, store.slot, fits, state, tolerance, limit, TUNE)
-    ) != smo.FINISHED:
+    while (outcome := smo.advance(store.matrix, store.slot, fits, state, tolerance, limit)) != FINISHED:
         poll()
-        if outcome != smo.PAUSED:
-            store.load(state.wanted[:outcome])
+        if outcome != PAUSED:
+            store.load(state.wanted[:outcome], poll)
