@@ -66,9 +66,7 @@ class Catalogue:
             self._journal.complete_job(number, encode(record), {blob.digest: split(finished)})
         except (JournalError, InputError) as error:
             return self.stop(number, progress, Refused(explain(error)))
-        log.info(
-            "Job %d is done: %d candidates, best %s %s", number, info.evaluations, info.metric, info.best
-        )
+        log.info("Job %d is done, after %d candidates", number, info.evaluations)
         return self._remember(record)
 
     def stop(self, number: int, progress: Progress, error: Refused | None = None) -> JobInfo:

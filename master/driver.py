@@ -1,6 +1,5 @@
 """Drives one job, wherever its tasks run: replays the journal, keeps the clock and counts the work."""
 
-import hashlib
 import time
 from collections import Counter, deque
 from collections.abc import Callable
@@ -15,7 +14,7 @@ from svmfleet.core.strategy import Driver, Progress, Strategy
 from svmfleet.core.tasks import NUMERICS, Fit, Fitted, Ran, Result, Run, Score, Scored, Task, Weigh, Weighed
 from svmfleet.master.finished import Finished, Seconds, Work
 from svmfleet.master.journal import Journal
-from svmfleet.protocol.codec import decode, encode
+from svmfleet.protocol.codec import decode, encode, fingerprint
 
 Plan = Callable[[Job, Dataset], Strategy[Outcome]]
 OnProgress = Callable[[Progress], None]
@@ -27,7 +26,7 @@ _RESULT: Any = Result
 
 
 class Ticket(Struct):
-    """A task that has been handed out. `JobDriver.label` fills in the last two fields."""
+    """A task that has been handed out. `JobDriver.label` fills in the key; the master packs it."""
 
     id: int
     task: Task
@@ -58,7 +57,7 @@ class JobDriver:
         self._asked: Counter[bytes] = Counter()
         self._unsaved: deque[tuple[Ticket, Result | bytes]] = deque()
         self._stored = self._recall(store) if store else set()
-        self._scope = repr((store.job, store.data, NUMERICS)).encode() if store else b""
+        self._scope = (store.job, store.data, NUMERICS) if store else ()
         self._replayed = 0
         self._driver = Driver(strategy)
 
@@ -88,8 +87,7 @@ class JobDriver:
     def label(self, ticket: Ticket) -> Ticket:
         """The key is the same in every run of the job. A task that is asked for again gets another."""
         if not ticket.key:
-            ticket.packed = encode(ticket.task)
-            content = hashlib.blake2b(self._scope + ticket.packed, digest_size=16).digest()
+            content = fingerprint((self._scope, ticket.task))
             ticket.key = content + self._asked[content].to_bytes(4)
             self._asked[content] += 1
         return ticket

@@ -108,10 +108,10 @@ class Foreman:
     def workers(self) -> tuple[WorkerInfo, ...]:
         infos = []
         for worker, session in self._sessions.items():
-            held, hello = self._scheduler.workers[worker].held, session.hello
-            jobs = tuple(sorted({self._scheduler.tasks[key].job.number for key in held}))
-            busy = min(len(held), hello.threads)
-            infos.append(WorkerInfo(session.name, hello.threads, hello.memory, busy, session.tasks, jobs))
+            state, memory = self._scheduler.workers[worker], session.hello.memory
+            jobs = tuple(sorted({self._scheduler.tasks[key].job.number for key in state.held}))
+            busy, silent = min(len(state.held), state.slots), time.monotonic() - state.heard
+            infos.append(WorkerInfo(session.name, state.slots, memory, busy, session.tasks, jobs, silent))
         return tuple(sorted(infos, key=lambda info: info.name))
 
     def heard(self, peer: bytes) -> bool:

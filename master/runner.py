@@ -102,6 +102,8 @@ class Runner:
     def _hand_out(self, driver: JobDriver) -> None:
         tickets = [driver.label(ticket) for ticket in driver.take()]
         self.progress = driver.progress
+        for ticket in tickets:
+            ticket.packed = encode(ticket.task)
         if any(len(ticket.packed) > MAX_TASK for ticket in tickets):
             raise InputError(
                 f"One task of this job is over the fleet's limit of {MAX_TASK // 2**20} MB."

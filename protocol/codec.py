@@ -1,5 +1,6 @@
 """Typed values, numpy arrays included, to and from msgpack. Decoding builds data, never code."""
 
+import hashlib
 from collections.abc import Hashable
 from functools import cache
 from typing import Annotated, Any, TypeVar, cast, get_args
@@ -35,6 +36,17 @@ def decode(packed: bytes | memoryview, kind: type[T]) -> T:
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError, IndexError) as error:
         raise DecodeError(str(error)[:200]) from None
     return value
+
+
+def fingerprint(value: object) -> bytes:
+    """The same for equal values, unlike `encode`, which omits a default but not a copy of it."""
+    return hashlib.blake2b(msgpack.packb(value, default=_spelled_out), digest_size=16).digest()
+
+
+def _spelled_out(value: object) -> object:
+    if isinstance(value, msgspec.Struct):
+        return type(value).__name__, *msgspec.structs.astuple(value)
+    return _from_numpy(value)
 
 
 @cache

@@ -125,6 +125,7 @@ class WorkerInfo(Struct, frozen=True):
     busy: Count  # threads
     tasks: Count  # finished in this session
     jobs: tuple[Count, ...]
+    silent: float  # seconds since the master last heard from it
 
 
 class Parts(_Message, frozen=True):

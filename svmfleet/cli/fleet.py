@@ -18,7 +18,7 @@ from svmfleet.units import parse_size
 
 if TYPE_CHECKING:
     from svmfleet.master.client import Client
-    from svmfleet.protocol.messages import JobInfo
+    from svmfleet.protocol.messages import JobInfo, WorkerInfo
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -131,23 +131,8 @@ def workers(master: str, token_file: Path | None, as_json: bool) -> None:
     """List the workers that have joined a master."""
     with _client(master, token_file) as client:
         infos = client.workers()
-    rows = [
-        (
-            i.name,
-            f"{i.busy}/{i.threads}",
-            f"{i.memory / 2**30:.1f}G",
-            f"{i.tasks:,}",
-            ",".join(map(str, i.jobs)),
-        )
-        for i in infos
-    ]
-    _show(
-        infos,
-        ("worker", "busy threads", "memory", "tasks done", "jobs"),
-        rows,
-        as_json,
-        "No worker has joined.",
-    )
+    header = ("worker", "busy threads", "memory", "tasks done", "jobs", "last heard")
+    _show(infos, header, [_worker_row(info) for info in infos], as_json, "No worker has joined.")
 
 
 @click.command()
@@ -224,6 +209,18 @@ def _job_row(info: "JobInfo") -> tuple[str, ...]:
         f"{info.evaluations:,}",
         best,
         submitted,
+    )
+
+
+def _worker_row(info: "WorkerInfo") -> tuple[str, ...]:
+    busy, memory = f"{info.busy}/{info.threads}", f"{info.memory / 2**30:.1f}G"
+    return (
+        info.name,
+        busy,
+        memory,
+        f"{info.tasks:,}",
+        ",".join(map(str, info.jobs)),
+        f"{info.silent:.0f} s ago",
     )
 
 

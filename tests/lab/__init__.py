@@ -113,6 +113,10 @@ class Lab:
     def await_workers(self, count):
         until(lambda: len(self.client.workers()) == count, 180)  # the solver may have to be compiled
 
+    @property
+    def living(self):
+        return [worker for worker in self.workers if worker.poll() is None]
+
     def command(self, *arguments, **options):
         """Run a command that talks to the master, to its end."""
         command = [sys.executable, "-m", "svmfleet", *map(str, arguments)]

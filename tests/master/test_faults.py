@@ -8,7 +8,7 @@ import pytest
 from lab import Lab, each_process, until
 from sklearn.datasets import load_diabetes
 
-SEARCHES = {"bfs": "--budget=240", "ga": "--budget=240"}
+SEARCHES = ("bfs", "ga")
 
 
 @pytest.fixture(scope="module")
@@ -20,7 +20,7 @@ def options(tmp_path_factory):
         str(table),
         "--target=bmi,y",
         f"--search={search}",
-        SEARCHES[search],
+        "--budget=240",
         "--no-estimate",
     ]
 
@@ -40,16 +40,12 @@ def lab(tmp_path_factory, undisturbed):
         yield lab.start_fleet()
 
 
-def living(lab):
-    return [worker for worker in lab.workers if worker.poll() is None]
-
-
 def kill_a_worker(lab, job):
-    each_process(living(lab)[0], "kill")
+    each_process(lab.living[0], "kill")
 
 
 def join_late(lab, job):
-    for worker in (others := living(lab)):
+    for worker in (others := lab.living):
         each_process(worker, "suspend")
     lab.start_worker()
     until(
@@ -60,7 +56,7 @@ def join_late(lab, job):
 
 
 def stop_a_worker_until_its_task_is_copied(lab, job):
-    each_process(sleeper := living(lab)[0], "suspend")
+    each_process(sleeper := lab.living[0], "suspend")
     until(lambda: lab.client.status(job).stage == "finish")
     each_process(sleeper, "resume")
 
@@ -71,7 +67,7 @@ def kill_the_master(lab, job):
 
 
 def kill_all_workers(lab, job):
-    for worker in living(lab):
+    for worker in lab.living:
         each_process(worker, "kill")
     lab.start_worker()
 

@@ -11,13 +11,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
-from svmfleet.core.candidate import Candidate, Problem, Trial
+from svmfleet.core.candidate import Candidate, Preprocessing, Problem, Trial
 from svmfleet.core.data import Dataset, Floats, Ints
 from svmfleet.core.folds import Cut, Split
 from svmfleet.core.job import Job
 from svmfleet.core.tasks import Ran, Result, Score, Scored, Task
 from svmfleet.protocol import messages as wire
-from svmfleet.protocol.codec import DecodeError, decode, encode
+from svmfleet.protocol.codec import DecodeError, decode, encode, fingerprint
 
 BLOB = wire.Blob(bytes(32), 5)
 TRIAL = Trial(Candidate(), (0,), "stalled", math.nan, math.inf, (), (), 3, 4, 1e-3, True)
@@ -78,6 +78,14 @@ def test_any_float_array_comes_back_as_a_writable_float64_copy(array):
     np.testing.assert_array_equal(back, array.T)
     assert (back.shape, back.dtype) == (array.T.shape, np.float64)
     assert back.flags.writeable and back.flags.aligned and back.flags.c_contiguous
+
+
+def test_equal_values_have_one_fingerprint_and_others_another():
+    assert fingerprint(Candidate()) == fingerprint(Candidate(C=np.float64(1), preprocessing=Preprocessing()))
+    assert (
+        len({fingerprint(Ran(state=state)) for state in (None, np.eye(2), np.eye(2).ravel(), -np.eye(2))})
+        == 4
+    )
 
 
 def test_numpy_scalars_become_plain_numbers():

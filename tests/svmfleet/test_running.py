@@ -1,0 +1,67 @@
+"""One job gives one answer on threads and on Dask, and a killed `tune` resumes."""
+
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import psutil
+import pytest
+from lab import until
+from msgspec import structs
+from sklearn.datasets import load_diabetes
+
+from svmfleet.core.data import Dataset
+from svmfleet.core.errors import SvmfleetError
+from svmfleet.core.job import Job
+from svmfleet.protocol.codec import fingerprint
+from svmfleet.running import Dask, Local, run_job
+
+X, Y = load_diabetes(return_X_y=True)
+DATA = Dataset(X[:120], Y[:120, None])
+JOB = Job(search="bfs", budget=40, folds=3)
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    distributed = pytest.importorskip("distributed")
+    options = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(n_workers=1, threads_per_worker=2, **options) as cluster:
+        yield cluster
+
+
+def test_threads_and_dask_give_the_same_outcome(cluster, tmp_path):
+    stages = []
+    alone = run_job(JOB, DATA, Local(1))
+    assert fingerprint(run_job(JOB, DATA, Local(3)).outcome) == fingerprint(alone.outcome)
+    on_dask = run_job(JOB, DATA, Dask(cluster.scheduler_address, tmp_path / "journal"), b"", stages.append)
+    assert fingerprint(on_dask.outcome) == fingerprint(alone.outcome)
+    assert stages[-1].stage == "finish"
+    assert 0 < alone.seconds.search <= alone.seconds.total
+
+
+def test_the_time_limit_holds_on_dask(cluster):
+    job = structs.replace(JOB, search="ga", budget=200_000, time_limit=0.3, estimate=False)
+    assert 0 < len(run_job(job, DATA, Dask(cluster.scheduler_address)).outcome.trials) < 100_000
+
+
+def test_a_dask_address_that_is_none_gets_one_message():
+    pytest.importorskip("distributed")
+    with pytest.raises(SvmfleetError, match="Cannot reach a Dask scheduler"):
+        run_job(JOB, DATA, Dask("nonsense://127.0.0.1:1"))
+
+
+@pytest.mark.skipif(psutil.WINDOWS, reason="sends SIGINT")
+def test_tune_resumes_after_ctrl_c_and_after_sigkill(tmp_path):
+    np.savetxt(tmp_path / "table.txt", np.c_[X, Y])
+    tune = [sys.executable, "-m", "svmfleet", "tune", "table.txt", "--search=ga", "--budget=900"]
+    tune += ["--no-estimate", "--threads=1", "--out"]
+    subprocess.run([*tune, "whole"], cwd=tmp_path, check=True, capture_output=True)
+    for stop, status in ((signal.SIGINT, 130), (signal.SIGKILL, -signal.SIGKILL)):
+        with subprocess.Popen([*tune, "pieces"], cwd=tmp_path, stderr=subprocess.DEVNULL) as process:
+            until(lambda: any(log.stat().st_size > 20_000 for log in tmp_path.glob("pieces/*-wal")))
+            process.send_signal(stop)
+        assert process.returncode == status
+    last = subprocess.run([*tune, "pieces"], cwd=tmp_path, check=True, capture_output=True, text=True)
+    assert "resumed" in last.stdout
+    assert (tmp_path / "pieces/trials.csv").read_bytes() == (tmp_path / "whole/trials.csv").read_bytes()
