@@ -6,7 +6,7 @@ from msgspec import Struct
 from svmfleet.core.data import Floats, Ints, Mask
 from svmfleet.core.preprocessing import mean_and_deviation
 
-_MARGIN = 0.5  # a feature may pass its training range by this share of the range
+_MARGIN = 0.5  # a feature may pass its training range by at least this share of the range
 _LANDMARKS = 256
 _ROWS = 256  # measured at once
 
@@ -45,10 +45,10 @@ def fit_extent(x: Floats, features: Ints, categorical: tuple[int, ...]) -> Exten
     rows = x[:, features]
     numeric = ~np.isin(features, categorical)
     low, high = np.nan_to_num([np.fmin.reduce(rows, axis=0), np.fmax.reduce(rows, axis=0)])
-    margin = _MARGIN * (high - low) * numeric + 1e-9 * np.abs(high)
     centre, deviation = mean_and_deviation(rows)
     scale = np.divide(numeric, deviation, out=np.zeros(len(features)), where=deviation > 0)
     inputs = _standardised(rows, centre, scale)
+    margin = max(_MARGIN, _usual_excess(inputs)) * (high - low) * numeric + 1e-9 * np.abs(high)
     landmarks = inputs[np.random.default_rng(0).permutation(len(inputs))[:_LANDMARKS]]
     nearest = np.empty(len(inputs))
     for start in range(0, len(inputs), _ROWS):
@@ -58,6 +58,17 @@ def fit_extent(x: Floats, features: Ints, categorical: tuple[int, ...]) -> Exten
     # Twice as far as 99% of the training rows, and clearly further than any of them.
     reach = max(2**2 * np.quantile(nearest, 0.99, method="higher"), 1.1**2 * nearest.max())
     return Extent(features, low - margin, high + margin, centre, scale, landmarks, float(reach))
+
+
+def _usual_excess(inputs: Floats) -> float:
+    """The share by which 95% of the rows stay within the others' ranges. Wide, short tables need more."""
+    excess = np.zeros(len(inputs))
+    for values in inputs, -inputs:
+        second, top = np.partition(values, -2, axis=0)[-2:]
+        span = second - values.min(axis=0)
+        shares = np.divide(top - second, span, out=np.zeros_like(span), where=span > 0)
+        np.maximum.at(excess, values.argmax(axis=0), shares)
+    return float(np.quantile(excess, 0.95, method="higher"))
 
 
 def _standardised(rows: Floats, centre: Floats, scale: Floats) -> Floats:

@@ -53,7 +53,7 @@ class ProgressBar:
         self._due = now + (_DRAW_SECONDS if self._terminal else _LOG_SECONDS)
         from tqdm import tqdm
 
-        facts = [f"{progress.evaluations:,} candidates"]
+        facts = [f"{progress.evaluations:,} tried"]
         if progress.best is not None:
             facts.append(f"best {self._metric} {progress.best:.4g}")
         if (left := self._seconds_left(progress, now)) is not None:

@@ -16,6 +16,7 @@ from hypothesis import strategies as st
 from msgspec import structs
 
 import svmfleet
+from svmfleet.extent import fit_extent
 from svmfleet.request import Request
 
 VERSION_1 = Path(__file__).parent / "fixtures" / "version1"
@@ -94,6 +95,14 @@ def test_far_rows_are_flagged_and_usual_ones_are_not(small):
     assert model.outside_training(X[500:]).mean() < 0.005
     rows = [[0, 0], [np.nan, 0], [12, 12], [1e300, 0], [2, -2]]
     assert model.outside_training(rows).tolist() == [False, False, True, True, True]
+
+
+@pytest.mark.parametrize("law", ["normal", "lognormal"])
+def test_a_short_wide_table_does_not_flag_its_own_kind(law):
+    X = getattr(np.random.default_rng(0), law)(size=(60, 80, 400))
+    extents = [fit_extent(rows[:30], np.arange(400), ()) for rows in X]
+    assert np.mean([extent.outside(rows[30:]) for extent, rows in zip(extents, X, strict=True)]) < 0.1
+    assert all(extent.outside(rows[30:] * 1000).all() for extent, rows in zip(extents, X, strict=True))
 
 
 def test_a_new_category_is_reported_and_flagged():

@@ -32,7 +32,7 @@ def shown(monkeypatch, stream, time_limit=None):
 def test_a_log_gets_a_plain_line_now_and_then(monkeypatch, time_limit, left):
     compiling, _, last = shown(monkeypatch, io.StringIO(), time_limit).removesuffix("\n").split("\n")
     assert compiling.startswith("Compiling")
-    assert last == f"Searching: 20%, 2,000 candidates, best nmse 0.025, {left} left"
+    assert last == f"Searching: 20%, 2,000 tried, best nmse 0.025, {left} left"
 
 
 def test_a_terminal_gets_one_line_that_is_redrawn(monkeypatch):
