@@ -1,0 +1,32 @@
+// The look of every chart, in the report and in `svmfleet ui`.
+"use strict";
+
+async function drawChart(element, traces, layout, config = {}) {
+  const { fontFamily, color } = getComputedStyle(element);
+  const axis = {
+    automargin: true,
+    zeroline: false,
+    gridcolor: "#e9edf2",
+    linecolor: "#c5ccd6",
+    exponentformat: "power",
+    title: { standoff: 8, font: { size: 12 } },
+  };
+  const template = {
+    layout: {
+      font: { family: fontFamily, size: 12, color },
+      margin: { l: 50, r: 14, t: 14, b: 44 },
+      showlegend: false,
+      legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom" },
+      hovermode: "closest",
+      xaxis: axis,
+      yaxis: axis,
+    },
+  };
+  return Plotly.react(element, traces, { template, ...layout }, {
+    responsive: true,
+    displaylogo: false,
+    modeBarButtons: [["toImage", "resetScale2d"]], // the default set has one that uploads the data
+    toImageButtonOptions: { format: "svg", filename: "chart" },
+    ...config,
+  });
+}

@@ -1,0 +1,29 @@
+"""What a report is made of. All text is plain: the template escapes it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec import Struct
+
+Spec = dict[str, Any]  # a trace or a layout of plotly.js
+
+
+class Table(Struct, frozen=True):
+    head: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    names: int = 1  # the first columns hold names and the others numbers
+
+
+class Chart(Struct, frozen=True):
+    title: str
+    traces: list[Spec]
+    layout: Spec
+    wide: bool = False
+
+
+class Section(Struct, frozen=True):
+    title: str
+    text: str = ""
+    tables: Sequence[Table] = ()
+    charts: Sequence[Chart] = ()
+    notes: Sequence[str] = ()

@@ -1,0 +1,44 @@
+"""Puts the report's sections into one HTML file, with the script and the style that it needs."""
+
+from pathlib import Path, PureWindowsPath
+
+import msgspec
+from jinja2 import Environment, StrictUndefined
+
+from svmfleet.report import answer, methods, predictions, search, shares
+from svmfleet.report.plotting import ASSETS, plotly_js
+from svmfleet.report.words import targets_of
+from svmfleet.result import Result
+
+_PARTS = (
+    answer.sections,
+    predictions.sections,
+    search.sections,
+    shares.features,
+    shares.work,
+    methods.sections,
+)
+
+
+def write_report(result: Result, path: Path) -> None:
+    environment = Environment(
+        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.policies["json.dumps_function"] = _json
+    page = environment.from_string(_asset("report.html")).render(
+        title=targets_of(result, tuple(range(len(result.summary["targets"])))),
+        source=PureWindowsPath(result.request.attachment.options.data or "").name,  # knows both separators
+        summary=result.summary,
+        sections=[section for part in _PARTS for section in part(result)],
+        style=_asset("style.css"),
+        scripts=[plotly_js(), _asset("charts.js")],
+    )
+    path.write_bytes(page.encode("utf-8", "replace"))
+
+
+def _asset(name: str) -> str:
+    return (ASSETS / name).read_text("utf-8")
+
+
+def _json(value: object, **_: object) -> str:
+    return msgspec.json.encode(value).decode()  # NaN becomes null, which leaves a gap in a chart

@@ -1,0 +1,53 @@
+"""The names that a reader knows things by. A kernel, metric or search not listed here goes by its own."""
+
+from svmfleet.core.candidate import Candidate
+from svmfleet.core.job import Job
+from svmfleet.result import Result
+from svmfleet.tables.wording import listed
+from svmfleet.trials import parameters
+
+MODEL_NAMES = {
+    "eps-svr": "ε-support-vector regression",
+    "nu-svr": "ν-support-vector regression",
+    "svc": "C-support-vector classification",
+}
+KERNEL_NAMES = {"rbf": "RBF", "matern": "Matérn 3/2", "poly": "polynomial"}
+SYMBOLS = {
+    "gamma": "γ",
+    "epsilon": "ε",
+    "nu": "ν",
+    "oldest_weight": "oldest weight",
+    "weight_power": "weight power",
+    "tube_power": "tube power",
+}
+METRIC_NAMES = {
+    "nmse": "mean squared error divided by the target's variance",
+    "mse": "mean squared error",
+    "rmse": "root mean squared error",
+    "mae": "mean absolute error",
+    "r": "Pearson correlation",
+    "r2": "coefficient of determination",
+    "homogenised-mse": "mean squared error divided by the absolute value of the target's mean",
+    "mahalanobis": "mean squared Mahalanobis length of the residuals",
+    "balanced-accuracy": "balanced accuracy",
+}
+SEARCH_NAMES = {
+    "auto": "svmfleet's adaptive search",
+    "grid": "grid search",
+    "bfs": "a grid search refined level by level",
+    "ga": "a genetic algorithm",
+    "pso": "particle swarm optimisation",
+    "uniform": "a uniform design",
+    "random": "random search",
+}
+
+
+def scalar_parameters(candidate: Candidate, job: Job) -> dict[str, float]:
+    return {name: value for name, value in parameters(candidate, job).items() if name != "widths"}
+
+
+def targets_of(result: Result, targets: tuple[int, ...]) -> str:
+    names = result.request.attachment.schema.targets
+    return (
+        f"all {len(names)} targets" if len(targets) == len(names) > 3 else listed([names[t] for t in targets])
+    )
