@@ -43,6 +43,10 @@ DATE = re.compile(
 )
 
 
+def empty(cell: Any) -> bool:
+    return cell is None or (isinstance(cell, str) and not cell.strip())
+
+
 def number(cell: Any, mark: Mark) -> float | None:
     """The cell's value with this decimal mark: NaN for a blank, None if it is no number."""
     if not isinstance(cell, str):

@@ -27,7 +27,7 @@ class Reading(Struct, frozen=True, eq=False):
     words: Mask | None = None  # None if there are none
 
     def kind(self) -> Literal["number", "date", "text"]:
-        """Numeric if numbers are half of its filled cells or of its distinct values, or if it has decimals."""
+        """Numeric if half of its filled cells or distinct values are numbers, or several have decimals."""
         if self.words is None:
             return "number"
         cells = self.table.columns[self.column].values()
@@ -96,7 +96,7 @@ def recode(table: Table, column: int, known: tuple[Label, ...]) -> tuple[Floats,
 
 
 def loosely(label: Label) -> str:
-    """Equal for labels that differ in case or a full stop, or in the leading zeros that a spreadsheet drops."""
+    """Equal for labels that differ in case, a full stop, or the leading zeros that spreadsheets drop."""
     return unicodedata.normalize("NFKC", str(label)).casefold().lstrip("0").rstrip(".")
 
 

@@ -118,7 +118,7 @@ def _read(table: Table, schema: Schema, scored: bool) -> _Rows:
         times, dated = read_times(table, found[schema.forecast.time], every)
         series = read_groups(table, tuple(found[name] for name in schema.forecast.series), every, "a group")
         check_one_row_a_time(table, found[schema.forecast.time], np.arange(len(table)), series, times)
-    elif blanks := blank_counts(np.isnan(x).sum(axis=0), schema.features):
+    elif blanks := blank_counts(x, schema.features):
         notes.append(f"Blank cells, filled in as in training: {blanks}.")
     return _Rows(table, found, x, y, times, dated, (*table.notes, *notes))
 

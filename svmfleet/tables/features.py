@@ -44,7 +44,7 @@ def read_features(table: Table, roles: Roles, rows: Mask) -> Features:
 
 def side_by_side(columns: list[Floats], rows: int) -> Floats:
     matrix = np.empty((rows, len(columns)))
-    block = 2048  # rows whose part of the matrix stays in the cache while each column is copied
+    block = 1024  # rows whose part of the matrix stays in the cache while each column is copied
     for start in range(0, rows if columns else 0, block):
         matrix[start : start + block] = np.array([column[start : start + block] for column in columns]).T
     return matrix
@@ -60,7 +60,7 @@ def _feature(table: Table, roles: Roles, column: int, rows: Mask) -> tuple[Input
         values = reading.numbers()
         has_position = table.origin == "python" and not table.named
         if not (insisted or has_position):
-            if np.isnan(values[rows]).all():
+            if np.isnan(values[rows.argmax()]) and np.isnan(values[rows]).all():
                 return "blank"
             if len(roles.features) > 1 and table.origin != "libsvm" and _numbers_rows(name, values):
                 return "a row number"

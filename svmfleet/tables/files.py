@@ -1,5 +1,6 @@
 """A file or standard input to a Table: fetch the bytes, tell the format, decode the text."""
 
+import io
 import os
 import re
 import sys
@@ -10,11 +11,14 @@ from msgspec import structs
 from svmfleet.core.errors import InputError
 from svmfleet.tables import limits
 from svmfleet.tables.arff import read_arff
+from svmfleet.tables.layout import HEAD
 from svmfleet.tables.libsvm import read_libsvm
 from svmfleet.tables.options import ReadOptions
 from svmfleet.tables.table import Table
 from svmfleet.tables.text import lines, read_text
 from svmfleet.tables.wording import shown
+
+BULK = 2**20  # bytes; for fewer, importing polars takes longer than it saves
 
 _WORKBOOKS = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "gb18030"]
@@ -31,13 +35,27 @@ def read_table(path: str | os.PathLike[str], options: ReadOptions) -> Table:
     if options.sheet is not None:
         raise InputError(f"--sheet is for workbooks, and {shown(path)} is not one.")
     encoding = options.encoding or _encoding(content)
-    text = _decoded(content, encoding)
-    del content
-    table = _READERS[options.format or _format(text)](text, options)
+    table = _large(content, encoding, options) if len(content) > BULK else None
+    if table is None:
+        text = _decoded(content, encoding)
+        del content
+        table = _READERS[_format(text, options)](text, options)
     if options.encoding or encoding.startswith(("ascii", "utf")):
         return table
     guess = f"Read the text as {encoding}. If names look garbled, give --encoding."
     return structs.replace(table, notes=(guess, *table.notes))
+
+
+def _large(content: bytes, encoding: str, options: ReadOptions) -> Table | None:
+    if encoding not in ("ascii", "utf-8", "utf-8-sig"):
+        content = _decoded(content, encoding).encode()
+    start = b"".join(islice(io.BytesIO(content), HEAD + (options.header_row or 0)))
+    head = _decoded(start, "utf-8")
+    if _format(head, options) != "text" or head.count('"') % 2 or re.search(rb"\r(?!\n)", start):
+        return None
+    from svmfleet.tables.bulk import read_bulk
+
+    return read_bulk(content, head, options)
 
 
 def _content(path: str | os.PathLike[str]) -> bytes:
@@ -83,7 +101,9 @@ def _decoded(content: bytes, encoding: str) -> str:
     return text if text.endswith("\n") else text + "\n"
 
 
-def _format(text: str) -> str:
+def _format(text: str, options: ReadOptions) -> str:
+    if options.format or options.separator:
+        return options.format or "text"
     head = list(islice((line for line in map(str.strip, lines(text)) if line[:1] not in "%#"), 20))
     if head and head[0].lower().startswith("@relation"):
         return "arff"

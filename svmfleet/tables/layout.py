@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from svmfleet.core.data import Ints
 from svmfleet.core.errors import InputError
-from svmfleet.tables.cells import Mark, any_number, decimal_mark, is_date
+from svmfleet.tables.cells import Mark, any_number, decimal_mark, empty, is_date
 from svmfleet.tables.names import tidy, unnamed
 from svmfleet.tables.options import ReadOptions
 from svmfleet.tables.table import Column, Table
@@ -119,7 +119,7 @@ def table_from_columns(
     names = [tidy(name) for name in layout.header.cells] if layout.header else [""] * len(columns)
     # Among a few rows with no header, an empty column is more likely a blank feature than a margin.
     keep_all = not layout.header and len(rows) < 5
-    kept = [i for i, column in enumerate(columns) if keep_all or names[i] or _extent(column.values())]
+    kept = [i for i, column in enumerate(columns) if keep_all or names[i] or not column.is_empty()]
     stride = max(1, len(rows) // max(20, 2000 // max(1, len(kept))))
     sample = (cell for i in kept for cell in columns[i].cells[::stride])
     return Table(
@@ -153,7 +153,7 @@ class _Shape:
 
     def is_units(self, row: Row) -> bool:
         kinds = self._kinds(row)
-        return _bracketed(row) or (_VALUE not in kinds and kinds.count(_WORD) > 1)
+        return _bracketed(row) or (len(kinds) > 1 and _WORD in kinds and _VALUE not in kinds)
 
     def header(self, rows: Sequence[Row], first: Row) -> Row | None:
         above = [row for row in rows if row.number < first.number and self._may_name(row)]
@@ -210,17 +210,13 @@ def _kind(cell: Any) -> int:
     return _BLANK if value != value else _VALUE
 
 
-def _empty(cell: Any) -> bool:
-    return cell is None or (isinstance(cell, str) and not cell.strip())
-
-
 def _filled(row: Row) -> int:
-    return sum(not _empty(cell) for cell in row.cells)
+    return sum(not empty(cell) for cell in row.cells)
 
 
 def _extent(cells: Sequence[Any]) -> int:
     """How many cells there are up to the last that is filled."""
-    return next((i for i in range(len(cells), 0, -1) if not _empty(cells[i - 1])), 0)
+    return next((i for i in range(len(cells), 0, -1) if not empty(cells[i - 1])), 0)
 
 
 def _words(row: Row) -> int:
@@ -232,7 +228,7 @@ def _comment(row: Row) -> bool:
 
 
 def _bracketed(row: Row) -> bool:
-    texts = [str(cell).strip() for cell in row.cells if not _empty(cell)]
+    texts = [str(cell).strip() for cell in row.cells if not empty(cell)]
     return _VALUE not in map(_kind, row.cells) and all(map(_BRACKETED.fullmatch, texts)) and _words(row) > 0
 
 
@@ -251,15 +247,17 @@ def _is_remark(row: Row, layout: Layout) -> bool:
     return misplaced and _VALUE not in kinds and (_comment(row) or 2 * _filled(row) <= layout.width)
 
 
+def _label(row: Row) -> str:
+    return next(str(cell).strip() for cell in row.cells if not empty(cell))
+
+
 def _is_footer(rows: Sequence[Row], index: int, layout: Layout) -> bool:
-    row = rows[index]
-    place, label = next((i, cell) for i, cell in enumerate(row.cells) if not _empty(cell))
-    if _TOTAL.fullmatch(str(label).strip()) and _filled(row) > 1:
-        # Unless "average" or "max" is one of that column's categories.
-        column = [
-            other.cells[place] for other in rows[max(0, index - 1000) : index] if len(other.cells) > place
-        ]
-        return index >= 3 and label not in column
+    row, label = rows[index], _label(rows[index])
+    if _TOTAL.fullmatch(label) and _filled(row) > 1:
+        # "average" may be one of the column's categories, and Max on its own a name.
+        recurs = any(_label(other) == label for other in rows[max(0, index - 1000) : index])
+        totals = sum(bool(_TOTAL.fullmatch(_label(other))) for other in rows[index - 1 : index + 2])
+        return index >= 3 and not recurs and (totals > 1 or label.lower() not in ("min", "max", "sd", "std"))
     apart = rows[index - 1].number + 1 < row.number and _filled(row) == 1 and _kind(label) == _WORD
     return (apart and layout.width > 1) or _is_remark(row, layout)
 
@@ -267,7 +265,7 @@ def _is_footer(rows: Sequence[Row], index: int, layout: Layout) -> bool:
 def _skipped(rows: Sequence[Row], where: str) -> tuple[str, ...]:
     if not rows:
         return ()
-    text = " ".join(str(cell).strip() for cell in rows[0].cells if not _empty(cell))
+    text = " ".join(str(cell).strip() for cell in rows[0].cells if not empty(cell))
     numbers = listed([row.number for row in rows])
     return (f"Skipped row{'s' if len(rows) > 1 else ''} {numbers} {where}: {shown(text)}.",)
 

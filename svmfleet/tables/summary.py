@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from svmfleet.core.data import Dataset, Ints
+from svmfleet.core.data import Dataset, Floats, Ints
 from svmfleet.tables.schema import Schema
 from svmfleet.tables.wording import counted, listed
 
@@ -21,13 +21,17 @@ def describe(data: Dataset, schema: Schema, model: str) -> Iterator[str]:
     yield f"Features: {listed(schema.features)}."
     if coded := [f"{schema.features[i]} ({len(labels)})" for i, labels in schema.categories.items()]:
         yield f"Read as categories: {listed(coded)}."
-    if blanks := blank_counts(np.isnan(data.x).sum(axis=0), schema.features):
+    if blanks := blank_counts(data.x, schema.features):
         yield f"Blank cells, filled in from each fold's training rows: {blanks}."
-    if blanks := blank_counts(np.isnan(data.y).sum(axis=0), schema.targets):
+    if blanks := blank_counts(data.y, schema.targets):
         yield f"Blank targets, whose rows still serve the others: {blanks}."
 
 
-def blank_counts(counts: Ints, names: tuple[str, ...]) -> str:
+def blank_counts(matrix: Floats, names: tuple[str, ...]) -> str:
+    blank = np.isnan(matrix)
+    if not blank.any():
+        return ""
+    counts = blank.sum(axis=0)
     return listed([f"{names[column]} ({counts[column]:,})" for column in np.flatnonzero(counts)])
 
 

@@ -1,6 +1,7 @@
 """A table as it was read: named columns of cells, not yet typed."""
 
 from collections import Counter
+from collections.abc import Callable
 from typing import Any, Literal
 
 import numpy as np
@@ -9,7 +10,7 @@ from msgspec import Struct
 from svmfleet.core.data import Floats, Ints
 from svmfleet.core.errors import InputError
 from svmfleet.tables import limits
-from svmfleet.tables.cells import Mark
+from svmfleet.tables.cells import Mark, empty
 from svmfleet.tables.wording import listed, shown
 
 Role = Literal["target", "weight", "fold_column", "group", "time_column"]
@@ -18,14 +19,22 @@ Role = Literal["target", "weight", "fold_column", "group", "time_column"]
 class Column(Struct, frozen=True, eq=False):
     cells: Any  # a list, a numpy vector of numbers, or a polars Series of strings
     nominal: bool = False  # its source declares it categorical
+    spelled: Callable[[], list[Any]] | None = None  # fetches the text that the numbers were parsed from
 
     def values(self) -> list[Any]:
+        if self.spelled:
+            return self.spelled()
         if isinstance(self.cells, list):
             return self.cells
         values: list[Any] = (
             self.cells.tolist() if isinstance(self.cells, np.ndarray) else self.cells.to_list()
         )
         return values
+
+    def is_empty(self) -> bool:
+        if isinstance(self.cells, np.ndarray):
+            return bool(np.isnan(self.cells).all())
+        return all(map(empty, self.cells))
 
     def plain_numbers(self, mark: Mark) -> Floats | None:
         """All the cells at once, if each is empty or a number with no grouping or symbols."""

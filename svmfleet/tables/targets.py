@@ -28,7 +28,8 @@ def read_targets(
     if model == "svc" and forecast:
         raise InputError("--lags forecasts numbers, so it cannot go with --model svc.")
     if model is None and len(readings) == 1 and not forecast:
-        model = "svc" if declared or first.kind() != "number" else _model_for(first, name, rows)
+        numeric = first.kind() == "number" and (first.words is not None or not np.isnan(first.values).all())
+        model = _model_for(first, name, rows) if numeric and not declared else "svc"
     if model != "svc":
         advice = "Classes need --model svc, one target at a time." if _any_text(readings) else "Correct it."
         y = np.column_stack([reading.numbers(advice) for reading in readings])

@@ -2,43 +2,32 @@
 
 import csv
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import islice
-
-import numpy as np
 
 from svmfleet.core.errors import InputError
 from svmfleet.tables import limits
-from svmfleet.tables.layout import (
-    HEAD,
-    Layout,
-    Row,
-    filled_rows,
-    find_layout,
-    split_footer,
-    table_from_columns,
-    table_from_rows,
-)
+from svmfleet.tables.cells import any_number
+from svmfleet.tables.layout import HEAD, Layout, Row, filled_rows, find_layout, table_from_rows
 from svmfleet.tables.options import ReadOptions
-from svmfleet.tables.table import Column, Table
+from svmfleet.tables.table import Table
 from svmfleet.tables.wording import shown
 
-_SEPARATORS = ",;\t| "
+_SEPARATORS = ",;\t|"
 _SPELLED = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
-_BULK = 2**21  # characters; for fewer, importing polars takes longer than it saves
 
 
 def read_text(text: str, options: ReadOptions) -> Table:
-    count = text.count("\n")
-    limits.check("The table", count - 1, "rows")
+    separator, _, layout = survey(text, options)
+    limits.check_shape(text.count("\n") - layout.start + 1, layout.width)
+    return table_from_rows(list(split_rows(text, separator)), layout, options, separator == ";")
+
+
+def survey(text: str, options: ReadOptions) -> tuple[str, list[Row], Layout]:
+    """The separator, the first rows, and where the table lies among them."""
     separator = _chosen(options.separator) if options.separator else _separator(text)
-    head = list(islice(_rows(lines(text), separator), HEAD + (options.header_row or 0)))
-    limits.check_shape(count - 1, len(head[-1].cells) if head else 0)
-    layout = find_layout(head, options.header_row)
-    doubtful = separator == ";"
-    if len(text) > _BULK and (table := _bulk(text, count, separator, layout, options, doubtful)) is not None:
-        return table
-    return table_from_rows(list(_rows(lines(text), separator)), layout, options, doubtful)
+    head = list(islice(split_rows(text, separator), HEAD + (options.header_row or 0)))
+    return separator, head, find_layout(head, options.header_row)
 
 
 def lines(text: str) -> Iterator[str]:
@@ -60,12 +49,16 @@ def _separator(text: str) -> str:
     if declared := re.match(r'"?sep=([^"\n])"?\n', text):  # Excel's convention
         return declared[1]
     head = [line for line in islice(lines(text), HEAD) if line.strip()]
-    later = head[len(head) // 2 :][: max(2, min(12, 8000 // len(head[-1])))] if head else []
-    # Padding would count as separators.
-    sample = [re.sub(r" ?([,;\t|]) ?", r"\1", re.sub(" +", " ", line).strip(" \n")) for line in later]
+    if not head:
+        return ","
+    later = head[len(head) // 2 :][: max(2, min(12, 8000 // len(head[-1])))]
+    sample = [re.sub(r" *([,;\t|]) *", r"\1", line).strip(" \n") for line in later]
     present = [mark for mark in _SEPARATORS if 2 * sum(mark in line for line in sample) >= len(sample)]
-    if len(present) < 2:
-        return "".join(present) or ","
+    # Spaces also occur inside cells, so they separate only where nothing else could.
+    if not present or (present == [","] and all(map(_has_decimal_commas, later))):
+        return " " if 2 * sum(" " in line for line in sample) >= len(sample) else ","
+    if len(present) == 1:
+        return present[0]
     import clevercsv
 
     dialect = clevercsv.Detector().detect("\n".join(sample), delimiters=present)
@@ -76,7 +69,16 @@ def _separator(text: str) -> str:
     return dialect.delimiter
 
 
-def _rows(source: Iterable[str], separator: str) -> Iterator[Row]:
+def _has_decimal_commas(line: str) -> bool:
+    """Whether the commas all lie within numbers, as in "1,5 2,5" but not "Sample 1,25"."""
+    words = line.split()
+    numbers = [word for word in words if word[-1].isdigit() and any_number(word) is not None]
+    commas = sum(word.count(",") for word in numbers)
+    return len(numbers) > 1 and commas == line.count(",")
+
+
+def split_rows(text: str, separator: str) -> Iterator[Row]:
+    source = lines(text)
     if separator == " ":
         source = (line.replace("\t", " ").strip() + "\n" for line in source)
     padded = re.compile(rf'" +(?={re.escape(separator)}|\n)')
@@ -90,41 +92,3 @@ def _rows(source: Iterable[str], separator: str) -> Iterator[Row]:
             yield row
     except csv.Error as error:
         raise InputError(f"Row {number + 1} has a stray or unclosed quotation mark ({error}).") from None
-
-
-def _bulk(
-    text: str, count: int, separator: str, layout: Layout, options: ReadOptions, doubtful: bool
-) -> Table | None:
-    """The same table as row by row, but far sooner. None unless each line is a whole row of data."""
-    top = sum(map(len, islice(lines(text), layout.start - 1)))
-    end = len(text)
-    while text[end - 2] == "\n":
-        end, count = end - 1, count - 1
-    count -= layout.start - 1
-    quoted = "".join(text.split('"')[1::2]) if '"' in text else ""
-    if "\n" in quoted or (quoted and re.search(r' "|" ', text[top:]) and separator != " "):
-        return None
-    body = text[top:end]
-    inside = "".join(body.split('"')[1::2]).count(separator) if quoted else 0
-    # polars refuses long rows and pads short ones: with this many separators there are no short ones.
-    if not separator.isascii() or body.count(separator) - inside != count * (layout.width - 1):
-        return None
-    tail = list(_rows(lines(body[body.find("\n", -(2**18)) + 1 :]), separator))
-    if "\n#" in body or split_footer(tail, layout)[1]:
-        return None
-    import polars as pl
-
-    schema = dict.fromkeys(map(str, range(layout.width)), pl.String)
-    try:
-        frame = pl.read_csv(body.encode(), has_header=False, separator=separator, schema=schema)
-    except pl.exceptions.PolarsError:
-        return None
-    firsts = frame[:, 0]
-    if len(frame) != count or (layout.header and (firsts == layout.header.cells[0]).any()):
-        return None
-    rows = np.arange(layout.start, layout.start + count)
-    if firsts.null_count():
-        filled = frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
-        frame, rows = frame.filter(filled), rows[filled.to_numpy()]
-    columns = [Column(cells) for cells in frame.get_columns()]
-    return table_from_columns(columns, rows, layout, options, doubtful)

@@ -3,9 +3,17 @@
 import io
 import re
 import zipfile
+from contextlib import suppress
+from typing import Any
 
 from msgspec import structs
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    MergedCellsNotSupported,
+    SheetVisibleEnum,
+)
 
 from svmfleet.core.errors import InputError
 from svmfleet.tables import limits
@@ -26,7 +34,7 @@ def read_workbook(content: bytes, options: ReadOptions) -> Table:
     if sheet.end is None:
         raise InputError(f"The sheet {shown(sheet.name)} is empty.")
     limits.check_shape(sheet.end[0], sheet.end[1] + 1)
-    rows = list(filled_rows(sheet.to_python(skip_empty_area=False)))
+    rows = list(filled_rows(_unmerged(sheet)))
     layout = find_layout(rows[: HEAD + (options.header_row or 0)], options.header_row)
     return table_from_rows(rows, structs.replace(layout, notes=notes + layout.notes), options)
 
@@ -34,9 +42,10 @@ def read_workbook(content: bytes, options: ReadOptions) -> Table:
 def _choose(book: CalamineWorkbook, wanted: str | None) -> tuple[CalamineSheet, tuple[str, ...]]:
     if wanted is not None:
         names = Names([tidy(name) for name in book.sheet_names], "sheet")
-        return book.get_sheet_by_index(names.one(wanted, "--sheet")), ()
+        return book.get_sheet_by_index(names.one(wanted, "--sheet"), load_merged_cells=True), ()
     visible = [about.name for about in book.sheets_metadata if about.visible == SheetVisibleEnum.Visible]
-    filled = [sheet for sheet in map(book.get_sheet_by_name, visible) if sheet.end is not None]
+    sheets = (book.get_sheet_by_name(name, load_merged_cells=True) for name in visible)
+    filled = [sheet for sheet in sheets if sheet.end is not None]
     if not filled:
         raise InputError("The workbook has no sheet with data.")
     # A cover sheet or a page of notes is passed over.
@@ -44,6 +53,16 @@ def _choose(book: CalamineWorkbook, wanted: str | None) -> tuple[CalamineSheet, 
     chosen = next(sheet for sheet in filled if sheet.height * sheet.width >= min(60, largest / 2))
     others = listed([shown(sheet.name) for sheet in filled if sheet is not chosen])
     return chosen, (f"Read the sheet {shown(chosen.name)}, not {others}; --sheet chooses.",) if others else ()
+
+
+def _unmerged(sheet: CalamineSheet) -> list[list[Any]]:
+    """A cell merged down a column holds its value for each of those rows."""
+    rows = sheet.to_python(skip_empty_area=False)
+    with suppress(MergedCellsNotSupported):
+        for (top, left), (bottom, right) in sheet.merged_cell_ranges:
+            for row in rows[top + 1 : bottom + 1] if left == right < len(rows[0]) else ():
+                row[left] = rows[top][left]
+    return rows
 
 
 def _check_size(archive: zipfile.ZipFile) -> None:

@@ -1,0 +1,31 @@
+"""Reading a table from its text or bytes."""
+
+import pytest
+
+from svmfleet.tables.files import read_table
+from svmfleet.tables.options import TableOptions
+from svmfleet.tables.prepare import prepare
+
+
+def _options(given):
+    lists = {"target", "features", "ignore", "categorical", "group", "lags", "known_ahead"}
+    return TableOptions(**{k: (v,) if k in lists and isinstance(v, str) else v for k, v in given.items()})
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, **options):
+        path = tmp_path / "table"
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_table(path, _options(options))
+
+    return read
+
+
+@pytest.fixture
+def load(read):
+    def load(source, model=None, **options):
+        table = read(source, **options) if isinstance(source, str | bytes) else source
+        return prepare(table, _options(options), model)
+
+    return load
