@@ -27,3 +27,10 @@ class Section(Struct, frozen=True):
     tables: Sequence[Table] = ()
     charts: Sequence[Chart] = ()
     notes: Sequence[str] = ()
+
+    @property
+    def narrow(self) -> bool:
+        """Whether it can stand beside another."""
+        if self.charts:
+            return len(self.charts) == 1 and not self.charts[0].wide
+        return bool(self.tables) and all(len(table.head) == table.names for table in self.tables)

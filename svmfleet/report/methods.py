@@ -85,11 +85,11 @@ def _steps(how: Preprocessing, categories: bool, classes: bool) -> Iterator[str]
         "none": "features were not scaled",
     }[how.scale_x]
     if how.pca >= 1:
-        yield f"they were reduced to at most {counted(int(how.pca), 'principal component')}"
+        yield f"features were reduced to at most {counted(int(how.pca), 'principal component')}"
     elif how.pca:
-        yield f"they were reduced to the principal components that hold {100 * how.pca:g}% of their variance"
+        yield f"features were reduced to the principal components that hold {100 * how.pca:g}% of their variance"
     if how.scale_y == "standard" and not classes:
-        yield "each target was standardised"
+        yield "target values were standardised"
 
 
 def _search(result: Result) -> Iterator[str]:
@@ -130,15 +130,15 @@ def _validation(result: Result) -> Iterator[str]:
     job, data = result.request.job, result.request.data
     folds = fold_count(data, split_rows(data, Split())[0], job.folds, job.gap)
     if data.roles is not None or data.fold is not None:
-        scheme = f"validation on {counted(folds, 'predefined split')}"
+        scheme = counted(folds, "predefined split")
     elif data.time is not None:
         gap = f", with a gap of {counted(job.gap, 'time step')}" if job.gap else ""
-        scheme = f"validation on {counted(folds, 'fold')} running forward in time{gap}"
+        scheme = f"{counted(folds, 'validation fold')} running forward in time{gap}"
     else:
         kind = "" if data.group is not None else "stratified " if data.classes else "shuffled "
         scheme = f"{kind}{folds}-fold cross-validation"
     if data.group is not None:
-        scheme += " that kept each group on one side"
+        scheme += ", with no group split between training and validation"
     repeats = {len(trial.fold_losses) // folds for trial in result.outcome.best}
     if min(repeats) > 1:
         scheme += f", repeated {' or '.join(map(str, sorted(repeats)))} times for the final choice"
@@ -175,14 +175,18 @@ def _errors(result: Result) -> Iterator[str]:
     summary = result.summary
     if basis := summary["estimate_basis"]:
         outer = len(outer_splits(result.request.job, result.request.data))
-        held = f"each of {outer} outer folds (nested cross-validation," if outer > 1 else "a hold-out set ("
-        yield (
-            f"To estimate the error on {basis['covers']}, the whole search was repeated without"
-            f" {held}{' ' * (outer > 1)}{counted(basis['rows'], 'row')}), which was then predicted."
+        where = (
+            f"each of {outer} outer folds in turn (nested cross-validation)"
+            if outer > 1
+            else "a hold-out set"
         )
-        yield f"This gave {_figures(summary['estimate'])}."
+        yield (
+            f"To estimate the error on {basis['covers']}, the whole search and fit were repeated without {where},"
+            " and the rows left out were then predicted."
+        )
+        yield f"On these {basis['rows']:,} rows, this gave {_figures(summary['estimate'])}."
     else:
-        yield "The error on new rows was not estimated by nested validation."
+        yield "No rows were held out of the search to estimate the error."
     if test := summary["test"]:
         yield f"On a test table of {counted(test['rows'], 'row')}, the final model gave {_figures(test['errors'])}."
 

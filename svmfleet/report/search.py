@@ -1,5 +1,6 @@
 """How the search went: the score over the parameters, and the best score as trials add up."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
@@ -47,8 +48,9 @@ def _maps(result: Result, warning: str) -> Section:
                 _map(result.metric, title, trials, varied, winners.get((targets, kernel, screened)))
             )
     text = (
-        f"{warning} Where trials differ in other ways too, the best is drawn. A star marks the chosen model, and"
-        f" a cross a candidate that did not converge.{first_of(MOST_CHARTS, len(charts), 'charts')}"
+        f"{warning} Where trials differ in other ways too, the best is drawn. A star marks the chosen model."
+        + " A cross did not converge." * any(trial.status != "ok" for trial in result.outcome.trials)
+        + first_of(MOST_CHARTS, len(charts), "charts")
     )
     return Section("Score over the parameters", text, charts=charts[:MOST_CHARTS])
 
@@ -74,7 +76,7 @@ def _map(
     good, failed = drawn[np.isfinite(losses[drawn])], drawn[np.isinf(losses[drawn])]
     names = [SYMBOLS.get(name, name) for name in varied]
     axes = [
-        axis(name, type="log", nticks=6, minorloglabels="complete") if _wide(values) else axis(name)
+        _log_axis(name, values) if _wide(values) else axis(name)
         for name, values in zip(names, varied.values(), strict=True)
     ]
     x, y, *_ = *varied.values(), scores
@@ -100,6 +102,13 @@ def _map(
 
 def _wide(values: Floats) -> bool:
     return bool(0 < 10 * values.min() < values.max())
+
+
+def _log_axis(name: str, values: Floats) -> Spec:
+    low, high = np.log10([values.min(), values.max()]).tolist()
+    powers = range(math.floor(low), math.ceil(high) + 1, math.ceil((high - low) / 5))
+    ticks = [factor * 10.0**power for power in powers for factor in ((1, 3) if high - low < 2.5 else (1,))]
+    return axis(name, type="log", tickvals=ticks, ticktext=[f"{tick:g}" for tick in ticks])
 
 
 def _cell(values: Floats) -> Ints:
@@ -136,7 +145,7 @@ def _convergence(result: Result, warning: str) -> Section:
     return Section("Convergence", text + first_of(MOST_CHARTS, len(groups), "searches"), charts=charts)
 
 
-def _progress(metric: str, title: str, trials: list[Trial], wide: bool) -> Chart:
+def _progress(metric: str, title: str, trials: list[Trial], alone: bool) -> Chart:
     parts = defaultdict(list)
     for trial in trials:
         parts[trial.origin if trial.origin.startswith(_PARTS) else "other"].append(trial)
@@ -153,11 +162,10 @@ def _progress(metric: str, title: str, trials: list[Trial], wide: bool) -> Chart
     layout = {
         "xaxis": axis("Trials of each part" if several else "Trials", rangemode="tozero"),
         "yaxis": axis(metric, **scale),
-        "showlegend": several and wide,
+        "showlegend": several and alone,
     }
-    return Chart(
-        title + first_of(_MOST_PARTS, len(parts), "parts").replace(" The", ". The"), traces, layout, wide
-    )
+    cut = f" (the first {_MOST_PARTS} of {len(parts):,} parts)" if len(parts) > _MOST_PARTS else ""
+    return Chart(title + cut, traces, layout, wide=alone and len(parts) > 8)
 
 
 def _colour(number: int) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from svmfleet.error_table import figure
+
 from svmfleet.report.blocks import Chart, Section, Table
 from svmfleet.report.plotting import BLUE, MOST_CHARTS, axis, first_of, named_axis
 from svmfleet.report.words import targets_of
@@ -37,7 +37,7 @@ def features(result: Result) -> Iterator[Section]:
 
 def work(result: Result) -> Iterator[Section]:
     workers, seconds = sorted(result.finished.work, key=lambda w: -w.seconds), result.finished.seconds
-    text = f"The job took {figure(round(seconds.total, 2))} s, of which the search took {figure(round(seconds.search, 2))} s."
+    text = f"The job took {seconds.total:,.2f} s, of which the search took {seconds.search:,.2f} s."
     bars = [(worker.name, worker.seconds, counted(worker.tasks, "task")) for worker in workers]
     charts = [_bars(bars, "Seconds in tasks, summed over a worker's threads")] if bars else []
     yield Section("Work done", text + first_of(_BARS, len(bars), "workers"), charts=charts)
@@ -71,13 +71,5 @@ def _loadings(title: str, loadings: dict[str, list[float]]) -> Section:
     if shown.size < values.size or len(order) < len(names):
         text += " Only the leading components and columns are shown; result.json has all."
     head = ["Column", *(f"Component {n + 1}" for n in range(shown.shape[1]))]
-    return Section(
-        title,
-        text,
-        [
-            Table(
-                head,
-                [[names[n], *(f"{v:.3g}" if abs(v) > 99 else f"{v:z.2f}" for v in shown[n])] for n in order],
-            )
-        ],
-    )
+    rows = [[names[column], *(f"{value:z.2f}" for value in shown[column])] for column in order]
+    return Section(title, text, [Table(head, rows)])

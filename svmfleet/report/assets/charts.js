@@ -8,7 +8,8 @@ async function drawChart(element, traces, layout, config = {}) {
     zeroline: false,
     gridcolor: "#e9edf2",
     linecolor: "#c5ccd6",
-    exponentformat: "power",
+    exponentformat: "e",
+    minexponent: 5,
     title: { standoff: 8, font: { size: 12 } },
   };
   const template = {
