@@ -1,7 +1,7 @@
 """Talks to a master: submits jobs, watches and manages them, and fetches what they produced."""
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from typing import Self, TypeVar
 
 from svmfleet.core.errors import InputError, SvmfleetError
@@ -25,7 +25,7 @@ from svmfleet.protocol.messages import (
     inert,
     version,
 )
-from svmfleet.protocol.sockets import Link, Unreachable
+from svmfleet.protocol.sockets import Link, Unreachable, WrongToken
 
 M = TypeVar("M", bound=FromMaster)
 
@@ -34,7 +34,7 @@ _OUTAGE_SECONDS = 600.0
 
 
 class Client:
-    """For one thread at a time. It connects on first use, and again on the call after one that failed."""
+    """For one thread at a time. It connects on first use, and again after the connection has broken."""
 
     def __init__(self, address: str, token: str) -> None:
         self._address = address
@@ -96,23 +96,28 @@ class Client:
     def watch(self, job: int) -> Iterator[JobInfo | None]:
         """The job's status until it is done; None while the master is away. Raises if it ends otherwise."""
         info = self.status(job)
-        start = heard = time.monotonic()
+        start = time.monotonic()
         while info.state == "running":
             yield info
             time.sleep(min(0.005 + (time.monotonic() - start) / 50, 0.2))  # a short job ends promptly
-            while True:
-                try:
-                    info, heard = self.status(job), time.monotonic()
-                    break
-                except Unreachable as error:
-                    if time.monotonic() - heard > _OUTAGE_SECONDS:
-                        raise Unreachable(f"{error} Job {job} goes on when the master is back.") from None
-                    yield None
+            info = yield from self._status_when_back(job)
         if info.state != "done":
             raise _error(info.error or Refused(f"Job {job} was cancelled."))
         yield info
 
+    def _status_when_back(self, job: int) -> Generator[None, None, JobInfo]:
+        deadline = time.monotonic() + _OUTAGE_SECONDS
+        while True:
+            try:
+                return self.status(job)
+            except (Unreachable, WrongToken) as error:  # a proxy whose master is away looks like the latter
+                if time.monotonic() > deadline:
+                    raise Unreachable(f"{error} Job {job} goes on when the master is back.") from None
+            yield None
+
     def _call(self, requests: Sequence[ToMaster], kind: type[M], offer: Mapping[bytes, bytes] = {}) -> M:
+        if self._link and self._link.has_broken():
+            self.close()
         try:
             link = self._link = self._link or Link(self._address, self._keys)
             for request in requests:

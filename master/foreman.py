@@ -62,7 +62,7 @@ class Foreman:
     ) -> None:
         self._send = send
         self._on_end = on_end
-        self._scheduler = Scheduler()
+        self._scheduler = Scheduler(time.monotonic())
         self._active: dict[int, _Active] = {}
         self._sessions: dict[str, _Session] = {}
         self._peers: dict[bytes, _Session] = {}

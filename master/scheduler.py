@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from svmfleet.protocol.messages import BEAT_SECONDS, LEASE_SECONDS
 
 DEATHS = 3
+SETTLE_SECONDS = 2.0  # workers are still coming back for this long after the master starts or one leaves
 _AHEAD_SECONDS = 0.05  # a slot is sent this much work ahead, to hide the round trip
 _AHEAD_TASKS = 32
 _STRAGGLER_SECONDS = 1.0  # a task gets a second worker after this long, and after
@@ -72,7 +73,7 @@ class WorkerState:
 class Scheduler:
     """A task is at any time either ready, or a suspect awaiting an idle worker, or held by workers."""
 
-    def __init__(self) -> None:
+    def __init__(self, now: float = 0.0) -> None:
         self.jobs: dict[int, JobState] = {}
         self.tasks: dict[bytes, TaskState] = {}
         self.workers: dict[str, WorkerState] = {}
@@ -81,7 +82,8 @@ class Scheduler:
         self._free: OrderedDict[str, None] = OrderedDict()  # workers that may have a free slot
         self._copied: dict[bytes, None] = {}  # tasks with more than one holder
         self._out: list[Instruction] = []
-        self._checked = 0.0
+        self._checked = now
+        self._settled = now + SETTLE_SECONDS
 
     def add_job(self, job: int) -> None:
         self.jobs[job] = JobState(job, used=min((other.used for other in self.jobs.values()), default=0.0))
@@ -103,6 +105,7 @@ class Scheduler:
         for key, _ in self._tasks_of(job):
             self._forget(key)
         self.jobs.pop(job, None)
+        self._out = [told for told in self._out if not (isinstance(told, Skip | Fail) and told.job == job)]
 
     def join(self, worker: str, slots: int, holding: tuple[bytes, ...], now: float) -> None:
         """A worker that comes back keeps those of its tasks that are still wanted."""
@@ -131,6 +134,7 @@ class Scheduler:
                 self._take_back(worker, key)
             self._slots -= self.workers.pop(worker).slots
             self._free.pop(worker, None)
+            self._settled = self._checked + SETTLE_SECONDS
 
     def crashed(self, worker: str) -> None:
         """The process died while its machine lived, so what it held is under suspicion."""
@@ -170,8 +174,8 @@ class Scheduler:
             for worker in [name for name, state in self.workers.items() if now - state.heard > LEASE_SECONDS]:
                 self.leave(worker)
                 self._out.append(Evict(worker))
-        for job in list(self.jobs.values()):
-            if job.barred and self.workers and self.workers.keys() <= job.barred.keys():
+        for job in list(self.jobs.values()) if self.workers and now >= self._settled else ():
+            if self.workers.keys() <= job.barred.keys():
                 self._fail(job, next(iter(job.barred.values())))
         self._reclaim_copies()
         draining = self._isolate_suspects(now)

@@ -166,9 +166,16 @@ class Link:
             self.heard = time.monotonic()
             message: FromMaster = unpack(self._socket.recv(), FromMaster)
             return message
-        if self._monitor in ready and self._event() == zmq.EVENT_DISCONNECTED:
+        if self._monitor in ready and self.has_broken():
             raise Unreachable(f"Lost the connection to the master at {self.address}.")
         return None
+
+    def has_broken(self) -> bool:
+        """Since the last look."""
+        while _wait(0, self._monitor):
+            if self._event() == zmq.EVENT_DISCONNECTED:
+                return True
+        return False
 
     def close(self, linger_seconds: float = 0.0) -> None:
         if not self._socket.closed:
@@ -198,7 +205,7 @@ class Link:
 
 _CAUSES = {
     zmq.EVENT_CONNECTED: "something accepts the connection but does not answer as a master",
-    zmq.EVENT_CLOSED: "the connection was refused. Check that the master is running, on that port",
+    zmq.EVENT_CLOSED: "the connection was refused or has no route. Check that the master runs on that port",
     zmq.EVENT_CONNECT_DELAYED: "no answer. Check that the machine is on and that its firewall opens the port",
 }
 _NO_SUCH_HOST = "that host name is not known"

@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from typing import Any
 
 from threadpoolctl import threadpool_limits
@@ -21,6 +21,7 @@ from svmfleet.worker.cache import Table
 Execute = Callable[[Task, Dataset, Workspace, Control], Result | None]
 
 INLINE = CHUNK // 4  # the master pulls a larger result in chunks
+_IDLE_SECONDS = 10.0
 _TASK: Any = Task
 
 
@@ -50,6 +51,7 @@ class Pool:
         self._post = post
         self._workspace = Workspace(memory, threads)
         self._queue: SimpleQueue[tuple[Assignment, Table]] = SimpleQueue()
+        self._running: set[Assignment] = set()
         for _ in range(threads):
             threading.Thread(target=self._work, daemon=True).start()
 
@@ -58,10 +60,15 @@ class Pool:
 
     def _work(self) -> None:
         while True:
-            self._run(*self._queue.get())
+            try:
+                self._run(*self._queue.get(timeout=_IDLE_SECONDS))
+            except Empty:
+                if not self._running:
+                    self._workspace.trim()  # whoever shares this PC gets the memory back
 
     def _run(self, assignment: Assignment, table: Table) -> None:
         order = assignment.order
+        self._running.add(assignment)
         try:
             data = table.dataset()
             start = time.perf_counter()
@@ -74,4 +81,6 @@ class Pool:
             return
         except Exception as error:
             report = Report(order.key, None, error=explain(error))
+        finally:
+            self._running.remove(assignment)
         self._post((assignment, report))

@@ -94,8 +94,6 @@ class Lab:
             first = lines.readline()
         assert first, self.log("master")
         self.address = first.split()[-1]
-        if self._client:
-            self._client.close()
 
     def start_worker(self, *options, threads=1, host=()):
         name = f"w{len(self.workers)}"

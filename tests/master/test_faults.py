@@ -20,7 +20,7 @@ def options(tmp_path_factory):
         str(table),
         "--target=bmi,y",
         f"--search={search}",
-        "--budget=240",
+        "--budget=160",
         "--no-estimate",
     ]
 

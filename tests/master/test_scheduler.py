@@ -8,7 +8,7 @@ from itertools import count
 
 import pytest
 
-from svmfleet.master.scheduler import DEATHS, Evict, Fail, Scheduler, Skip, Tell
+from svmfleet.master.scheduler import DEATHS, SETTLE_SECONDS, Evict, Fail, Scheduler, Skip, Tell
 from svmfleet.protocol.messages import LEASE_SECONDS
 
 
@@ -138,7 +138,8 @@ def test_an_error_moves_the_job_to_other_workers_and_fails_it_when_none_is_left(
     scheduler.error("small", b"1.0", "too little memory")
     assert step(scheduler) == [Tell("start", "large", 1, b"1.0")]
     scheduler.error("large", b"1.0", "too little memory")
-    assert step(scheduler) == [Fail(1, "too little memory")]
+    assert step(scheduler) == []  # a larger one may be about to join
+    assert step(scheduler, SETTLE_SECONDS) == [Fail(1, "too little memory")]
 
 
 def test_the_time_limit_spares_essential_tasks():

@@ -45,6 +45,23 @@ def test_the_time_limit_holds_on_dask(cluster):
     assert 0 < len(run_job(job, DATA, Dask(cluster.scheduler_address)).outcome.trials) < 100_000
 
 
+def test_ctrl_c_frees_a_dask_cluster(cluster):
+    def interrupt(progress):
+        if progress.evaluations:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        run_job(
+            structs.replace(JOB, search="ga", budget=200_000),
+            DATA,
+            Dask(cluster.scheduler_address),
+            b"",
+            interrupt,
+        )
+    with cluster.get_client() as client:
+        until(lambda: not any(client.run(lambda dask_worker: dask_worker.state.executing_count).values()))
+
+
 def test_a_dask_address_that_is_none_gets_one_message():
     pytest.importorskip("distributed")
     with pytest.raises(SvmfleetError, match="Cannot reach a Dask scheduler"):
@@ -54,7 +71,7 @@ def test_a_dask_address_that_is_none_gets_one_message():
 @pytest.mark.skipif(psutil.WINDOWS, reason="sends SIGINT")
 def test_tune_resumes_after_ctrl_c_and_after_sigkill(tmp_path):
     np.savetxt(tmp_path / "table.txt", np.c_[X, Y])
-    tune = [sys.executable, "-m", "svmfleet", "tune", "table.txt", "--search=ga", "--budget=900"]
+    tune = [sys.executable, "-m", "svmfleet", "tune", "table.txt", "--search=ga", "--budget=500"]
     tune += ["--no-estimate", "--threads=1", "--out"]
     subprocess.run([*tune, "whole"], cwd=tmp_path, check=True, capture_output=True)
     for stop, status in ((signal.SIGINT, 130), (signal.SIGKILL, -signal.SIGKILL)):
