@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
+from itertools import compress
 from typing import Any, Literal
 
 import numpy as np
@@ -59,7 +60,7 @@ def read_numbers(table: Table, column: int) -> Reading:
     source = table.columns[column]
     mark = table.decimal or "."
     values, words = _parse(source, mark)
-    if words is not None or table.decimal is None:
+    if table.decimal is None or (words is not None and _has_marks(source, words)):
         others, other_words = _parse(source, "," if mark == "." else ".")
         if words is None and other_words is None and (differs := np.abs(values - others) > 0).any():
             problem = "could have a decimal mark or a thousands separator. Give --decimal point or comma."
@@ -136,6 +137,11 @@ def _unified(keys: dict[Any, Label | None], cells: list[Any]) -> dict[Any, Label
         if loose == "no" or len(set(filter(str.isalpha, loose))) > 2
     }
     return {cell: same.get(key, key) for cell, key in keys.items()}
+
+
+def _has_marks(column: Column, rows: Mask) -> bool:
+    text = "".join(map(str, compress(column.values(), rows.tolist())))
+    return any(mark in text for mark in ".,．，")
 
 
 def _spread(cells: list[Any], values: dict[Any, float | None]) -> Floats:

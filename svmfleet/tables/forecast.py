@@ -46,6 +46,13 @@ def time_step(times: Floats) -> float:
 def later_time(time: float, steps: int, step: float, dated: bool) -> float | datetime:
     if not dated:
         return round(time + steps * step, 9)
+    try:
+        return _later_date(time, steps, step)
+    except (OverflowError, ValueError):
+        raise InputError("The forecast would reach past the year 9999. Check the last date.") from None
+
+
+def _later_date(time: float, steps: int, step: float) -> datetime:
     moment = EPOCH + timedelta(seconds=time)
     months = round(step / _MONTH)
     if not months or abs(step / _MONTH - months) > 0.05:

@@ -55,7 +55,7 @@ def _separator(text: str) -> str:
     sample = [re.sub(r" *([,;\t|]) *", r"\1", line).strip(" \n") for line in later]
     present = [mark for mark in _SEPARATORS if 2 * sum(mark in line for line in sample) >= len(sample)]
     # Spaces also occur inside cells, so they separate only where nothing else could.
-    if not present or (present == [","] and all(map(_has_decimal_commas, later))):
+    if not present or (present == [","] and _has_decimal_commas(head[:1] + later)):
         return " " if 2 * sum(" " in line for line in sample) >= len(sample) else ","
     if len(present) == 1:
         return present[0]
@@ -69,12 +69,17 @@ def _separator(text: str) -> str:
     return dialect.delimiter
 
 
-def _has_decimal_commas(line: str) -> bool:
-    """Whether the commas all lie within numbers, as in "1,5 2,5" but not "Sample 1,25"."""
-    words = line.split()
-    numbers = [word for word in words if word[-1].isdigit() and any_number(word) is not None]
-    commas = sum(word.count(",") for word in numbers)
-    return len(numbers) > 1 and commas == line.count(",")
+def _has_decimal_commas(head: list[str]) -> bool:
+    """Whether every comma lies within a number, as in "1,5 2,5" but not "Sample 1,25"."""
+    evident = False
+    for line in head:
+        words = line.split()
+        numbers = [word for word in words if word[-1].isdigit() and any_number(word) is not None]
+        commas = sum(word.count(",") for word in numbers)
+        if commas < line.count(","):
+            return False
+        evident |= len(numbers) > 1 and (commas > 1 or numbers == words)
+    return evident
 
 
 def split_rows(text: str, separator: str) -> Iterator[Row]:

@@ -3,7 +3,6 @@
 import io
 import re
 import zipfile
-from contextlib import suppress
 from typing import Any
 
 from msgspec import structs
@@ -11,7 +10,6 @@ from python_calamine import (
     CalamineError,
     CalamineSheet,
     CalamineWorkbook,
-    MergedCellsNotSupported,
     SheetVisibleEnum,
 )
 
@@ -25,26 +23,30 @@ from svmfleet.tables.wording import listed, shown
 
 
 def read_workbook(content: bytes, options: ReadOptions) -> Table:
+    merges = True
     try:
         if content.startswith(b"PK"):
-            _check_size(zipfile.ZipFile(io.BytesIO(content)))
-        sheet, notes = _choose(CalamineWorkbook.from_filelike(io.BytesIO(content)), options.sheet)
+            _check_size(archive := zipfile.ZipFile(io.BytesIO(content)))
+            merges = "content.xml" not in archive.namelist()  # the library cannot list those of an ods file
+        sheet, notes = _choose(CalamineWorkbook.from_filelike(io.BytesIO(content)), options.sheet, merges)
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(f"The file is not a workbook that can be read: {shown(error)}.") from None
     if sheet.end is None:
         raise InputError(f"The sheet {shown(sheet.name)} is empty.")
     limits.check_shape(sheet.end[0], sheet.end[1] + 1)
-    rows = list(filled_rows(_unmerged(sheet)))
+    rows = list(filled_rows(_unmerged(sheet, merges)))
     layout = find_layout(rows[: HEAD + (options.header_row or 0)], options.header_row)
     return table_from_rows(rows, structs.replace(layout, notes=notes + layout.notes), options)
 
 
-def _choose(book: CalamineWorkbook, wanted: str | None) -> tuple[CalamineSheet, tuple[str, ...]]:
+def _choose(
+    book: CalamineWorkbook, wanted: str | None, merges: bool
+) -> tuple[CalamineSheet, tuple[str, ...]]:
     if wanted is not None:
         names = Names([tidy(name) for name in book.sheet_names], "sheet")
-        return book.get_sheet_by_index(names.one(wanted, "--sheet"), load_merged_cells=True), ()
+        return book.get_sheet_by_index(names.one(wanted, "--sheet"), load_merged_cells=merges), ()
     visible = [about.name for about in book.sheets_metadata if about.visible == SheetVisibleEnum.Visible]
-    sheets = (book.get_sheet_by_name(name, load_merged_cells=True) for name in visible)
+    sheets = (book.get_sheet_by_name(name, load_merged_cells=merges) for name in visible)
     filled = [sheet for sheet in sheets if sheet.end is not None]
     if not filled:
         raise InputError("The workbook has no sheet with data.")
@@ -55,13 +57,12 @@ def _choose(book: CalamineWorkbook, wanted: str | None) -> tuple[CalamineSheet, 
     return chosen, (f"Read the sheet {shown(chosen.name)}, not {others}; --sheet chooses.",) if others else ()
 
 
-def _unmerged(sheet: CalamineSheet) -> list[list[Any]]:
+def _unmerged(sheet: CalamineSheet, merges: bool) -> list[list[Any]]:
     """A cell merged down a column holds its value for each of those rows."""
     rows = sheet.to_python(skip_empty_area=False)
-    with suppress(MergedCellsNotSupported):
-        for (top, left), (bottom, right) in sheet.merged_cell_ranges:
-            for row in rows[top + 1 : bottom + 1] if left == right < len(rows[0]) else ():
-                row[left] = rows[top][left]
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges if merges else ():
+        for row in rows[top + 1 : bottom + 1] if left == right < len(rows[0]) else ():
+            row[left] = rows[top][left]
     return rows
 
 

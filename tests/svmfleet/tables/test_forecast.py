@@ -67,6 +67,13 @@ def test_a_history_gives_the_steps_past_its_end(read, load):
         encode(read(text(SERIES[-13:])), schema)
 
 
+def test_a_forecast_past_the_calendar_gets_a_message(read, load):
+    schema = load(text(SERIES), **OPTIONS).schema
+    late = SERIES.assign(t=[f"{9996 + month // 12}-{month % 12 + 1:02}" for month in range(48)])
+    with pytest.raises(InputError, match="past the year 9999"):
+        encode(read(text(late)), schema)
+
+
 def test_features_known_ahead_come_from_rows_with_blank_targets(read, load):
     schema = load(text(SERIES), **OPTIONS, known_ahead="heat").schema
     planned = SERIES.assign(y=SERIES.y[:45])
