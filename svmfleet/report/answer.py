@@ -21,8 +21,10 @@ def sections(result: Result) -> Iterator[Section]:
     summary = result.summary
     if basis := summary["estimate_basis"]:
         text = (
-            f"On {basis['covers']}. Measured on {counted(basis['rows'], 'row')} that took no part in the search"
-            f" or the fit behind their predictions ({basis['method']}), beside simpler models on the same rows."
+            f"On {basis['covers']}. Measured on"
+            f" {counted(basis['rows'], 'row')} that took no part in the search"
+            f" or the fit behind their predictions ({basis['method']}),"
+            " beside simpler models on the same rows."
         )
         yield Section("Error to expect", text, [_errors(summary["estimate"])])
     else:
@@ -30,7 +32,10 @@ def sections(result: Result) -> Iterator[Section]:
             "Error to expect", _NO_ESTIMATE + ("" if result.request.job.estimate else _HOW_TO_ESTIMATE)
         )
     if test := summary["test"]:
-        text = f"The final model on {counted(test['rows'], 'test row')}: {result.metric} {figure(test['score'])}."
+        text = (
+            f"The final model on {counted(test['rows'], 'test row')}:"
+            f" {result.metric} {figure(test['score'])}."
+        )
         yield Section("Error on the test rows", text, [_errors(test["errors"])])
     yield _model(result)
     if result.notes:
@@ -50,8 +55,10 @@ def _model(result: Result) -> Section:
     ]
     head.append("Support vectors")
     text = (
-        f"{MODEL_NAMES[job.model]}, fitted on all {summary['rows']:,} rows. The parameters mean what they do in"
-        f" LIBSVM, on the scaled data. Its search score, {result.metric} {figure(result.best_score)}, chose it"
+        f"{MODEL_NAMES[job.model]}, fitted on all {summary['rows']:,}"
+        " rows. The parameters mean what they do in"
+        " LIBSVM, on the scaled data. Its search score,"
+        f" {result.metric} {figure(result.best_score)}, chose it"
         f" among {counted(summary['evaluations'], 'trial')}, and so is optimistic."
     )
     if summary["last_value_score"] is not None:

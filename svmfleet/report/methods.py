@@ -36,7 +36,8 @@ def _data(result: Result) -> Iterator[str]:
     targets = _joined(schema.targets) if len(schema.targets) <= _NAMED else f"{len(schema.targets)} targets"
     classes = f" ({data.classes} classes{', one against one' * (data.classes > 2)})" if data.classes else ""
     yield (
-        f"We modelled {targets}{classes} from {counted(len(schema.features), 'feature')} in {len(data.y):,} rows"
+        f"We modelled {targets}{classes} from"
+        f" {counted(len(schema.features), 'feature')} in {len(data.y):,} rows"
         f" by {MODEL_NAMES[job.model]}, using svmfleet {version('svmfleet')} with seed {job.seed}."
     )
     if forecast := schema.forecast:
@@ -87,7 +88,10 @@ def _steps(how: Preprocessing, categories: bool, classes: bool) -> Iterator[str]
     if how.pca >= 1:
         yield f"features were reduced to at most {counted(int(how.pca), 'principal component')}"
     elif how.pca:
-        yield f"features were reduced to the principal components that hold {100 * how.pca:g}% of their variance"
+        yield (
+            "features were reduced to the principal components that hold"
+            f" {100 * how.pca:g}% of their variance"
+        )
     if how.scale_y == "standard" and not classes:
         yield "target values were standardised"
 
@@ -98,7 +102,8 @@ def _search(result: Result) -> Iterator[str]:
     details = ", ".join(f"{name} = {value}" for name, value in settings.items())
     limit = f", under a time limit of {job.time_limit:g} s" if job.time_limit else ""
     yield (
-        f"Parameters were chosen by {SEARCH_NAMES.get(job.search, job.search)}{f' ({details})' * bool(details)}"
+        "Parameters were chosen by"
+        f" {SEARCH_NAMES.get(job.search, job.search)}{f' ({details})' * bool(details)}"
         f" in {counted(len(trials), 'trial')}{limit}."
     )
     by_kernel: dict[str, list[Candidate]] = {}
@@ -108,13 +113,17 @@ def _search(result: Result) -> Iterator[str]:
     yield f"These covered {_joined(spans)}."
     if screened := sum(not trial.full for trial in trials):
         yield (
-            f"Screenings on fewer rows or folds, or at a looser tolerance, made up {screened:,} of the trials and"
+            "Screenings on fewer rows or folds, or at a looser tolerance,"
+            f" made up {screened:,} of the trials and"
             " could not be chosen."
         )
     if failed := sum(trial.status != "ok" for trial in trials):
         yield f"In {counted(failed, 'trial')} the solver did not converge, which excluded the candidate."
     if job.select_features:
-        yield "The search ended with a backward selection of features, which kept a drop if it improved the score."
+        yield (
+            "The search ended with a backward selection of features, which"
+            " kept a drop if it improved the score."
+        )
 
 
 def _ranges(result: Result, candidates: list[Candidate]) -> str:
@@ -148,7 +157,8 @@ def _validation(result: Result) -> Iterator[str]:
         else ""
     )
     yield (
-        f"The criterion was the {METRIC_NAMES.get(job.metric, job.metric)}{mean}, on the pooled predictions of"
+        "The criterion was the"
+        f" {METRIC_NAMES.get(job.metric, job.metric)}{mean}, on the pooled predictions of"
         f" {scheme}."
     )
 
@@ -166,7 +176,8 @@ def _choice(result: Result) -> Iterator[str]:
         facts += [f"{counted(len(candidate.dropped), 'feature')} left out"] * bool(candidate.dropped)
         whose = f" for {targets_of(result, expansion.targets)}" if len(expansions) > 1 else ""
         yield (
-            f"The chosen model{whose} used the {_kernel(candidate.kernel)} with {_joined(facts)}; refitted on all"
+            f"The chosen model{whose} used the {_kernel(candidate.kernel)}"
+            f" with {_joined(facts)}; refitted on all"
             f" rows, it had {counted(len(expansion.support), 'support vector')}."
         )
 
@@ -181,22 +192,25 @@ def _errors(result: Result) -> Iterator[str]:
             else "a hold-out set"
         )
         yield (
-            f"To estimate the error on {basis['covers']}, the whole search and fit were repeated without {where},"
+            f"To estimate the error on {basis['covers']}, the whole search"
+            f" and fit were repeated without {where},"
             " and the rows left out were then predicted."
         )
         yield f"On these {basis['rows']:,} rows, this gave {_figures(summary['estimate'])}."
     else:
         yield "No rows were held out of the search to estimate the error."
     if test := summary["test"]:
-        yield f"On a test table of {counted(test['rows'], 'row')}, the final model gave {_figures(test['errors'])}."
+        yield (
+            f"On a test table of {counted(test['rows'], 'row')}, the final"
+            f" model gave {_figures(test['errors'])}."
+        )
 
 
 def _figures(errors: Json) -> str:
     if len(errors) > _NAMED:
         known = [own["r2"] for own in errors.values() if np.isfinite(own["r2"])] or [np.nan]
-        return (
-            f"R² from {figure(min(known))} to {figure(max(known))} (median {figure(float(np.median(known)))})"
-        )
+        low, median, high = map(figure, np.quantile(known, [0, 0.5, 1]).tolist())
+        return f"R² from {low} to {high} (median {median})"
     parts = []
     for target, own in errors.items():
         lead, *_, last = (name for name in FIGURES if name in own)

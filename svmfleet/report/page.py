@@ -6,6 +6,7 @@ import msgspec
 from jinja2 import Environment, StrictUndefined
 
 from svmfleet.report import answer, methods, predictions, search, shares
+from svmfleet.report.blocks import Section
 from svmfleet.report.plotting import ASSETS, plotly_js
 from svmfleet.report.words import targets_of
 from svmfleet.result import Result
@@ -20,6 +21,10 @@ _PARTS = (
 )
 
 
+def sections(result: Result) -> list[Section]:
+    return [section for part in _PARTS for section in part(result)]
+
+
 def write_report(result: Result, path: Path) -> None:
     environment = Environment(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
@@ -29,7 +34,7 @@ def write_report(result: Result, path: Path) -> None:
         title=targets_of(result, tuple(range(len(result.summary["targets"])))),
         source=PureWindowsPath(result.request.attachment.options.data or "").name,  # knows both separators
         summary=result.summary,
-        sections=[section for part in _PARTS for section in part(result)],
+        sections=sections(result),
         style=_asset("style.css"),
         scripts=[plotly_js(), _asset("charts.js")],
     )

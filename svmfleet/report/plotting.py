@@ -15,7 +15,6 @@ from svmfleet.report.blocks import Spec
 ASSETS = files("svmfleet.report") / "assets"
 MOST_CHARTS = 24  # in one section
 BLUE, ORANGE, GREY = "#1f63b5", "#d9590b", "#8a94a3"
-_LINE = 28  # characters of a label
 
 
 def plotly_js() -> str:
@@ -23,18 +22,18 @@ def plotly_js() -> str:
     return (files("plotly") / "package_data" / "plotly.min.js").read_text("utf-8")
 
 
-def label(name: object) -> str:
+def label(name: object, width: int) -> str:
     """A user's name in two lines at most. plotly.js reads tags and entities in every text."""
-    lines = textwrap.wrap(str(name), _LINE) or [""]
+    lines = textwrap.wrap(str(name), width) or [""]
     if len(lines) > 2:
-        lines = [lines[0], "…" + str(name)[1 - _LINE :]]  # long names tend to differ at their ends
+        lines = [lines[0], "…" + str(name)[1 - width :]]  # long names tend to differ at their ends
     return "<br>".join(html.escape(line, quote=False) for line in lines)
 
 
-def named_axis(names: Sequence[object], **more: Any) -> Spec:
+def named_axis(names: Sequence[object], width: int, **more: Any) -> Spec:
     """For positions 0, 1, ...: as categories, names that look alike would merge."""
-    ticks = {"tickvals": list(range(len(names))), "ticktext": [label(name) for name in names]}
-    return {**ticks, "showgrid": False, "ticks": "", **more}
+    ticks = {"tickvals": list(range(len(names))), "ticktext": [label(name, width) for name in names]}
+    return {**ticks, "showgrid": False, "ticks": "", "ticklabelstandoff": 5, **more}
 
 
 def axis(title: str, **more: Any) -> Spec:

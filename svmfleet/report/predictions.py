@@ -23,10 +23,11 @@ from svmfleet.report.plotting import (
 from svmfleet.result import Result
 from svmfleet.tables.schema import Schema
 
-_POINTS = 1500  # on one chart; several share four times as many
+_POINTS = 1500  # on one chart; several share six times as many
 _TRAINING_ROWS = 1000  # predicting them all could take as long as a quick search
 _WORST = 12
 _TIME_STEPS = 300
+_LABEL = 24  # characters in a line of a class's name
 _CLASSES = 20  # with more, a cell of the confusion matrix has no room for its count
 
 
@@ -69,7 +70,7 @@ def _predicted(result: Result) -> Iterator[Rows]:
 
 def _amounts(rows: Rows, schema: Schema) -> Iterator[Section]:
     names = schema.targets[:MOST_CHARTS]
-    most = min(_POINTS, 4 * _POINTS // len(names))
+    most = min(_POINTS, 6 * _POINTS // len(names))
     residuals = rows.actual - rows.predicted
     cut = first_of(len(names), len(schema.targets), "targets")
     if len(residuals) > most:
@@ -85,13 +86,13 @@ def _amounts(rows: Rows, schema: Schema) -> Iterator[Section]:
             residual = "Actual − predicted", actual - predicted
             errors.append(_scatter(name, numbers, ("Predicted", predicted), residual, ends, [0, 0]))
     yield Section(f"Predicted against actual: {rows.kind}", rows.about + cut, charts=fits)
+    text = "A trend or a funnel shows where the model is biased or less sure."
+    yield Section(f"Residuals: {rows.kind}", text + cut, charts=errors)
     if rows.time is not None and len(np.unique(rows.time)) == len(rows.time):
         charts = [_over_time(name, rows, rows.time, target) for target, name in enumerate(names)]
         yield Section(
-            f"Over time: {rows.kind}", f"The latest {min(len(rows.time), _TIME_STEPS)}.", charts=charts
+            f"Over time: {rows.kind}", f"The latest {min(len(rows.time), _TIME_STEPS)} rows.", charts=charts
         )
-    text = "A trend or a funnel shows where the model is biased or less sure."
-    yield Section(f"Residuals: {rows.kind}", text + cut, charts=errors)
     yield _worst(rows, schema)
 
 
@@ -200,8 +201,8 @@ def _confusion(target: str, counts: Ints, names: list[str]) -> Chart:
         "showscale": False,
     }
     layout = {
-        "xaxis": named_axis(names[: counts.shape[1]], **axis("Predicted")),
-        "yaxis": named_axis(names[: len(counts)], **axis("Actual"), autorange="reversed"),
+        "xaxis": named_axis(names[: counts.shape[1]], _LABEL, **axis("Predicted")),
+        "yaxis": named_axis(names[: len(counts)], _LABEL, **axis("Actual"), autorange="reversed"),
         "height": 200 + len(counts) * (34 if few else 15),
     }
     return Chart(target, [cells], layout, wide=len(counts) > 5)

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-
 from svmfleet.report.blocks import Chart, Section, Table
 from svmfleet.report.plotting import BLUE, MOST_CHARTS, axis, first_of, named_axis
 from svmfleet.report.words import targets_of
@@ -12,19 +11,21 @@ from svmfleet.result import Result
 from svmfleet.tables.wording import counted
 
 _BARS = 30
+_LABEL = 52  # characters in a line of a bar's name
 _COMPONENTS = 12
 
 
 def features(result: Result) -> Iterator[Section]:
     shares = sorted(result.summary["relevance"].items(), key=lambda pair: -pair[1])
     text = (
-        "How far the model's output moves when a feature's values are shuffled, as shares of the total. It shows"
+        "How far the model's output moves when a feature's values are"
+        " shuffled, as shares of the total. It shows"
         " what the model uses, not what causes what, and related features divide their share."
     )
     chart = _bars([(name, 100 * share, f"{share:.1%}") for name, share in shares], "Share (%)")
     yield Section("Feature relevance", text + first_of(_BARS, len(shares), "features"), charts=[chart])
     best, expansions = result.summary["best"], result.outcome.model.expansions
-    seen = []
+    seen: list[dict[str, list[float]]] = []
     for expansion in expansions[:MOST_CHARTS]:
         loadings = best["varimax_loadings"]
         if len(expansions) > 1:
@@ -56,7 +57,7 @@ def _bars(bars: Sequence[tuple[str, float, str]], title: str) -> Chart:
         "marker": {"color": BLUE},
         "hoverinfo": "skip",
     }
-    side = named_axis(names, autorange="reversed", ticklabelstandoff=6)
+    side = named_axis(names, _LABEL, autorange="reversed")
     pitch = 34 if any("<br>" in text for text in side["ticktext"]) else 24
     layout = {"xaxis": axis(title), "yaxis": side, "height": 80 + pitch * len(names), "margin": {"r": 90}}
     return Chart("", [trace], layout, wide=True)

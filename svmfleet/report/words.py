@@ -48,6 +48,4 @@ def scalar_parameters(candidate: Candidate, job: Job) -> dict[str, float]:
 
 def targets_of(result: Result, targets: tuple[int, ...]) -> str:
     names = result.request.attachment.schema.targets
-    return (
-        f"all {len(names)} targets" if len(targets) == len(names) > 3 else listed([names[t] for t in targets])
-    )
+    return f"{len(names)} targets" if len(targets) == len(names) > 3 else listed([names[t] for t in targets])

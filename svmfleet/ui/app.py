@@ -35,7 +35,7 @@ def make_app(port: int, master: str | None = None, client: Client | None = None)
 
     @app.before_request
     def refuse_strangers() -> None:
-        """Another site can reach loopback from a user's browser, directly or by pointing its own name here."""
+        """Any site can reach loopback from a user's browser, directly or by pointing its name here."""
         host = request.headers.get("Host")
         if host not in hosts or request.headers.get("Origin", f"http://{host}") != f"http://{host}":
             abort(403, f"This page answers only to itself, at http://127.0.0.1:{port}/.")

@@ -17,7 +17,7 @@ async function drawChart(element, traces, layout, config = {}) {
       font: { family: fontFamily, size: 12, color },
       margin: { l: 50, r: 14, t: 14, b: 44 },
       showlegend: false,
-      legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom" },
+      legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom", traceorder: "normal", bgcolor: "rgba(0, 0, 0, 0)" },
       hovermode: "closest",
       xaxis: axis,
       yaxis: axis,

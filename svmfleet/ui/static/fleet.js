@@ -24,7 +24,7 @@ function show(jobs, workers) {
   tell($("fleet-state"), `${counted(workers.length, "worker")} · ${total("busy")} of ${counted(total("threads"), "thread")} busy · ${counted(running, "job")} running${cut}`);
   fill("jobs", jobs.slice(0, MOST_JOBS).map(jobCells), "No job has been submitted.");
   fill("workers", workers.map(workerCells), "No worker has joined.");
-  jobs.forEach(record);
+  jobs.filter((job, n) => n < MOST_CHARTS || histories.has(job.number)).forEach(record);
   for (const [number, { element }] of [...histories].slice(0, -MOST_CHARTS)) {
     Plotly.purge(element.lastChild);
     element.remove();
@@ -73,5 +73,5 @@ function record({ number, name, state, metric, evaluations, best }) {
   y.push(best);
   const line = { x: [...x], y: [...y], mode: "lines+markers", line: { shape: "hv", color: "#1f63b5" } };
   const layout = { xaxis: { title: { text: "Candidates" } }, yaxis: { title: { text: `Best ${metric.replace(/[^\w-]/g, "")}` } } };
-  if (element.offsetParent) drawChart(element.lastChild, [line], layout, { staticPlot: true });
+  if (element.offsetParent) drawChart(element.lastChild, [line], layout, { staticPlot: true }).then(Plotly.Plots.resize);
 }
