@@ -12,6 +12,7 @@ from msgspec import Struct
 from svmfleet.core.data import Floats, Mask
 from svmfleet.core.errors import InputError
 from svmfleet.tables.cells import Mark, category, is_date, number
+from svmfleet.tables.limits import LARGEST
 from svmfleet.tables.schema import Label
 from svmfleet.tables.table import Column, Table
 
@@ -48,10 +49,9 @@ class Reading(Struct, frozen=True, eq=False):
         if self.words is not None:
             advice = advice or "Correct it or leave it blank; --categorical reads a column as categories."
             raise self.table.fault(self.words.argmax(), self.column, f"is not a number. {advice}")
-        if (infinite := np.isinf(self.values)).any():
-            raise self.table.fault(
-                infinite.argmax(), self.column, "is infinite. Correct it or leave it blank."
-            )
+        if (huge := np.abs(self.values) > LARGEST).any():
+            size = "infinite" if np.isinf(self.values[huge.argmax()]) else "too large to compute with"
+            raise self.table.fault(huge.argmax(), self.column, f"is {size}. Correct it or leave it blank.")
         return self.values
 
 
@@ -62,7 +62,11 @@ def read_numbers(table: Table, column: int) -> Reading:
     values, words = _parse(source, mark)
     if table.decimal is None or (words is not None and _has_marks(source, words)):
         others, other_words = _parse(source, "," if mark == "." else ".")
-        if words is None and other_words is None and (differs := np.abs(values - others) > 0).any():
+        if (
+            words is None
+            and other_words is None
+            and (differs := (values != others) & ~np.isnan(values)).any()
+        ):
             problem = "could have a decimal mark or a thousands separator. Give --decimal point or comma."
             raise table.fault(differs.argmax(), column, problem)
         if words is not None and (other_words is None or other_words.sum() < words.sum()):

@@ -14,6 +14,7 @@ from svmfleet.tables.dates import read_dates
 from svmfleet.tables.features import side_by_side
 from svmfleet.tables.forecast import Timeline, arrange, check_one_row_a_time, later_time
 from svmfleet.tables.keys import read_groups, read_times
+from svmfleet.tables.limits import LARGEST
 from svmfleet.tables.matching import match_columns
 from svmfleet.tables.names import Names
 from svmfleet.tables.schema import Forecast, Schema
@@ -45,7 +46,7 @@ def encode(source: Any, schema: Schema, keep: tuple[str, ...] = ()) -> Encoded:
     """
     if type(source) is np.ndarray and schema.plain and source.dtype.kind in "fiu" and not keep:
         x = np.atleast_2d(source).astype(np.float64, copy=False)
-        if x.shape[1:] == (len(schema.inputs),) and np.isfinite(x).all():
+        if x.shape[1:] == (len(schema.inputs),) and (np.abs(x) <= LARGEST).all():
             return Encoded(x)
     table = source if isinstance(source, Table) else from_arrays(_as_rows(source, schema))
     kept = Names(table.names).select(keep, "--keep")

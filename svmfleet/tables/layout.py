@@ -65,16 +65,15 @@ def find_layout(head: Sequence[Row], header_row: int | None) -> Layout:
     else:
         header = None if header_row == 0 else shape.header(below, first)
     after = [row for row in below if row.number > (header.number if header else 0)]
-    skip = shape.is_units if header else lambda row: row.number < first.number and not shape.is_data(row)
+    skip = shape.is_units if header else lambda row: row.number < first.number and shape.is_title(row)
     start = next((row.number for row in after if not skip(row)), head[-1].number + 1)
-    skipped = [row for row in head if row.number < start and row is not header]
+    notes = _skipped([row for row in head if row.number < start and row is not header], "above the data")
     if header is None:
-        return Layout(None, start, shape.width, shape.numeric, _skipped(skipped, "above the data"))
+        return Layout(None, start, shape.width, shape.numeric, notes)
     names = list(header.cells)
     if _comment(header):  # as numpy writes it: "# a b" or "# a,b"
         names[0] = re.sub(r"^#\s+", "", names[0])
         del names[: names[0] == "#" and len(names) > shape.width]
-    notes = _skipped(skipped, "above the data")
     return Layout(Row(header.number, names), start, _extent(names), shape.numeric, notes)
 
 
@@ -150,6 +149,9 @@ class _Shape:
         if _comment(row) and len(row.cells) != self.width:
             return False
         return sum(self._kinds(row)) > 0 if self.numeric else self.is_full(row)
+
+    def is_title(self, row: Row) -> bool:
+        return not self.is_data(row) and (_words(row) > 0 or len(row.cells) != self.width)
 
     def is_units(self, row: Row) -> bool:
         kinds = self._kinds(row)
@@ -229,7 +231,7 @@ def _comment(row: Row) -> bool:
 
 def _bracketed(row: Row) -> bool:
     texts = [str(cell).strip() for cell in row.cells if not empty(cell)]
-    return _VALUE not in map(_kind, row.cells) and all(map(_BRACKETED.fullmatch, texts)) and _words(row) > 0
+    return _VALUE not in map(_kind, row.cells) and all(map(_BRACKETED.fullmatch, texts))
 
 
 def _monotonic(values: Sequence[float]) -> bool:

@@ -2,6 +2,7 @@
 
 from svmfleet.core.errors import InputError
 
+LARGEST = 1e150  # sums of squares stay finite
 LIMITS = {
     "bytes": 2**31,
     "rows": 5_000_000,

@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 
 from svmfleet.core.errors import InputError
-from svmfleet.tables.wording import listed, shown
+from svmfleet.tables.wording import shown
 
 _RANGE = re.compile(r"(\d{1,9})(?: ?- ?(\d{1,9}))?")
 
@@ -87,9 +87,6 @@ class Names:
         if not span or span[-1] > len(self.names):
             raise LookupError(part)
         return range(span.start - 1, span.stop - 1)
-
-    def joined(self, positions: Iterable[int]) -> str:
-        return listed([self.names[position] for position in positions])
 
 
 def whole_range(text: str) -> range:

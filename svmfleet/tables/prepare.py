@@ -50,6 +50,9 @@ def prepare(table: Table, options: TableOptions, model: ModelName | None) -> Pre
         raise InputError(" ".join(["No column is left to predict from.", *notes, advice]))
     notes += rows_left_out(table.rows[~weighed], "of weight zero")
     notes += rows_left_out(table.rows[weighed & ~known], "with no target")
+    if table.origin == "file" and not classes and _ends_with_sums(features.x, y):
+        used[-1] = False
+        notes += rows_left_out(table.rows[-1:], "that sums the others")
     forecast = last = fold = group = time = None
     if options.lags:
         line, index = _timeline(table, options, roles, features, y, known)
@@ -81,6 +84,17 @@ def prepare(table: Table, options: TableOptions, model: ModelName | None) -> Pre
     return Prepared(
         data, model, schema, index, table.rows[index], gap, last, summary, find_hints(data, schema)
     )
+
+
+def _ends_with_sums(x: Floats, y: Floats) -> bool:
+    """Whether the last row is a total that nobody labelled."""
+
+    def sums(matrix: Floats) -> Mask:
+        return np.asarray(np.isclose(matrix[-1], np.nansum(matrix[:-1], axis=0), rtol=1e-6, atol=0))
+
+    if len(y) < 10 or not (sums(y) & (y[-1] != 0)).all():
+        return False
+    return bool((sums(x) | np.isnan(x[-1])).all())
 
 
 def _timeline(

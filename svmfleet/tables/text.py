@@ -55,7 +55,10 @@ def _separator(text: str) -> str:
     sample = [re.sub(r" *([,;\t|]) *", r"\1", line).strip(" \n") for line in later]
     present = [mark for mark in _SEPARATORS if 2 * sum(mark in line for line in sample) >= len(sample)]
     # Spaces also occur inside cells, so they separate only where nothing else could.
-    if not present or (present == [","] and _has_decimal_commas(head[:1] + later)):
+    mixed = present == ["\t"] and all(
+        re.search(r"(?<!\S)-?\d*\.\d+ +-?[\d.]+(?!\S)", line) for line in sample
+    )
+    if not present or mixed or (present == [","] and _has_decimal_commas(head[:1] + later)):
         return " " if 2 * sum(" " in line for line in sample) >= len(sample) else ","
     if len(present) == 1:
         return present[0]

@@ -121,6 +121,8 @@ FORMS = {
     "units": edit(1, "l/s,Pa,-,-,%"),
     "header again": edit(12, ",".join(NAMES)),
     "total": text() + "Total,1,2,,3\n",
+    "total with no label": text() + f",,{X[:, 2].sum()},,{Y.sum():.3f}\n",
+    "units as dashes": edit(1, "-,-,-,,-"),
     "footnote": text() + "\nSource: the plant's log\n",
     "empty rows": edit(7, ",,,,", edit(3, "")) + "\n\n,,,,\n",
     "empty columns": "".join(f",{line.replace(',', ',,', 1)},\n" for line in text().splitlines()),

@@ -41,6 +41,7 @@ def _both_parsers(request, monkeypatch):
         ("1,2,oops", "column 'y': 'oops' is not a number"),
         ("1,-inf,3", "column 'b': '-inf' is infinite"),
         ("1,1e999,3", "column 'b': .* is infinite"),
+        ("1,-1.7e308,3", "column 'b': .* is too large"),
         ("1,2", "has 2 cells, but the header in row 1 has 3"),
         ("1,2,3,4", "has 4 cells, but the header in row 1 has 3"),
         ('1,2,"3', "unclosed quotation mark"),
@@ -114,6 +115,7 @@ def test_evidence_or_an_option_settles_what_is_ambiguous(load, content, options,
         ("a\x1b[2J,b,y\n" + BODY, ("a[2J", "b", "y")),
         ("name,y\nSample 1,25\nSample 2,31\n", ("name", "y")),
         ("t,y\n12/25/2023 9:05 AM,1\n12/26/2023 9:05 AM,2\n", ("t", "y")),
+        ("a b y\n1.5 \t2.5  3.5\n2.5 \t1.5  4.5\n", ("a", "b", "y")),
         ("flow rate\n1.5\n2.5\n", ("flow rate",)),
         ("5.1,3.5,1.4\n", ("column_1", "column_2", "column_3")),
         ("1 12:30 5\n2 12:45 6\n", ("column_1", "column_2", "column_3")),
@@ -121,6 +123,10 @@ def test_evidence_or_an_option_settles_what_is_ambiguous(load, content, options,
 )
 def test_the_header_is_found(read, content, names):
     assert read(content).names == names
+
+
+def test_a_first_row_of_blanks_is_data(read):
+    assert len(read("NA,NA\n1,2\n")) == 2
 
 
 def test_a_category_that_sounds_like_a_total_is_data(read):
