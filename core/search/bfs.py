@@ -22,6 +22,7 @@ from svmfleet.core.tasks import Ran, Run, Study
 
 Point = Sequence[float]
 
+_FIRST_LEVEL = 2000  # points; the later levels reach a finer step for far less
 _FINEST = 1e-3  # of a range; a smaller step moves the score by less than the solver's tolerance does
 
 
@@ -50,7 +51,7 @@ class Rule:
 
 def run(data: Dataset, study: Study, settings: Settings) -> Strategy[list[Trial]]:
     axes = free_axes(study.space)
-    counts = _first_counts(axes, study.budget)
+    counts = _first_counts(axes, study.budget, settings)
     spans = _first_spans(axes, counts, settings)
     points = np.array(list(grid.lattice(axes, [span.positions for span in spans])))
     regions = np.array_split(points, min(settings.regions, len(points)))
@@ -112,7 +113,7 @@ def budget(space: Space, settings: Settings) -> int:
 
 def settle(settings: Settings, given: set[str], space: Space, budget: int) -> Settings:
     axes = free_axes(space)
-    points = np.prod(_first_counts(axes, budget), dtype=int)
+    points = np.prod(_first_counts(axes, budget, settings), dtype=int)
     if settings.split_c:
         split_of_c(axes, settings.split_c)
     if settings.regions > points:
@@ -123,9 +124,10 @@ def settle(settings: Settings, given: set[str], space: Space, budget: int) -> Se
     return settings
 
 
-def _first_counts(axes: Sequence[Axis], budget: int) -> list[int]:
-    """Half of the budget goes to the first level, or more where its axes need that."""
-    return grid.point_counts(axes, min(budget, max(budget // 2, grid.size(axes, 2))))
+def _first_counts(axes: Sequence[Axis], budget: int, settings: Settings) -> list[int]:
+    """Half of the budget goes to the first level, up to a limit, or more where its axes need that."""
+    wanted = min(budget // 2, max(_FIRST_LEVEL, 50 * settings.regions))
+    return grid.point_counts(axes, min(budget, max(wanted, grid.size(axes, 2))))
 
 
 def _first_spans(axes: Sequence[Axis], counts: Sequence[int], settings: Settings) -> list[Span]:

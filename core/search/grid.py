@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from itertools import product
+from itertools import chain, product
 
 from msgspec import Struct
 
@@ -19,6 +19,7 @@ from svmfleet.core.tasks import Study
 # Slowest first. The kernel's parameters lead, so that neighbours in the list share a kernel matrix;
 # they and C move the score most, so they are also the first to get spare points.
 _PRECEDENCE = ("gamma", "degree", "coef0", WIDTH, "C")
+_PASS = 2048  # points; a larger grid is scored as several coarse ones
 
 
 class Settings(Struct, frozen=True):
@@ -28,7 +29,8 @@ class Settings(Struct, frozen=True):
 def run(data: Dataset, study: Study, settings: Settings) -> Strategy[list[Trial]]:
     axes = free_axes(study.space)
     counts = point_counts(axes, study.budget)
-    points = lattice(axes, list(map(even_positions, axes, counts)))
+    passes = _passes(list(map(even_positions, axes, counts)), _order(axes))
+    points = chain.from_iterable(lattice(axes, positions) for positions in passes)
     scorer = Scorer(data, study)
     yield from score_in_waves(scorer, (candidate_at(study.space, point) for point in points))
     return scorer.trials
@@ -86,6 +88,18 @@ def lattice(axes: Sequence[Axis], positions: Sequence[Sequence[float]]) -> Itera
     order = _order(axes)
     places = [order.index(n) for n in range(len(axes))]
     return ([row[place] for place in places] for row in product(*(positions[n] for n in order)))
+
+
+def _passes(positions: Sequence[list[float]], order: Sequence[int]) -> Iterator[list[list[float]]]:
+    """Interleaved grids that each span the whole space, so that a time limit leaves no side unexplored."""
+    strides = [1] * len(positions)
+    while (
+        math.prod(sizes := [math.ceil(len(p) / s) for p, s in zip(positions, strides, strict=True)]) > _PASS
+    ):
+        strides[sizes.index(max(sizes))] *= 2
+    for offsets in product(*(range(strides[n]) for n in reversed(order))):
+        starts = dict(zip(reversed(order), offsets, strict=True))
+        yield [on_axis[starts[n] :: strides[n]] for n, on_axis in enumerate(positions)]
 
 
 def _order(axes: Sequence[Axis]) -> list[int]:

@@ -17,7 +17,7 @@ from svmfleet.core.strategy import Strategy
 from svmfleet.core.tasks import Study
 
 _MAX_CELLS = 10_000_000  # rows × columns of one table
-_WORK = 20_000_000  # cells examined in choosing a table's generators; past it, a random few are compared
+_WORK = 5_000_000  # cells examined in choosing a table's generators; past it, a random few are compared
 
 
 class Settings(Struct, frozen=True):
@@ -66,7 +66,7 @@ def design(rows: int, columns: int, rng: np.random.Generator) -> Ints:
     index = np.arange(rows)
     factor = (1.5 - index / rows * (1 - index / rows)) / (4 / 3)
     unused = np.flatnonzero(np.gcd(index[: rows // 2 + 1], rows) == 1)
-    compared = max(_WORK // (rows * max(columns, 1)), 8)
+    compared = max(_WORK // (rows * max(columns, 1)), 2)
     table, product = np.empty((rows, columns), np.int64), np.ones(rows)
     for column in range(columns):
         if not unused.size:

@@ -15,7 +15,6 @@ from svmfleet.options import Options
 
 if TYPE_CHECKING:
     from svmfleet.compare import Comparison, Standing
-    from svmfleet.core.strategy import Progress
     from svmfleet.running import Dask, Fleet, Local
 
 _VARIED = {
@@ -98,14 +97,14 @@ def _folder(options: Options) -> Path:
 
 
 def _run_all(comparison: "Comparison", where: "Local | Fleet | Dask", standings: "list[Standing]") -> None:
-    from msgspec import structs
-
     from svmfleet.compare import run
+    from svmfleet.core.strategy import Progress
 
-    def show(progress: "Progress") -> None:
+    def show(progress: Progress) -> None:
         whole = (len(standings) + progress.fraction) / len(comparison)
         before = sum(standing.evaluations for standing in standings)
-        bar(structs.replace(progress, fraction=whole, evaluations=before + progress.evaluations, best=None))
+        stage = "search" if progress.stage == "finish" else progress.stage
+        bar(Progress(stage, whole, before + progress.evaluations))
 
     with ProgressBar() as bar:
         for entry in comparison:

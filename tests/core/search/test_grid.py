@@ -2,7 +2,7 @@ from itertools import product
 
 import numpy as np
 import pytest
-from landscape import CUBE, Landscape
+from landscape import CUBE, Landscape, point
 
 from svmfleet.core.errors import InputError
 from svmfleet.core.search.space import WIDTH, Axis
@@ -34,6 +34,12 @@ def test_an_integer_range_takes_each_value_once_and_leaves_the_rest_to_others(lo
     trials = Landscape().search("grid", [Axis("degree", 1, 7, log=log), Axis("C", 1, 10)], 210)
     assert len(trials) == 210
     assert {trial.candidate.degree for trial in trials} == set(range(1, 8))
+
+
+def test_a_large_grid_is_complete_and_its_first_points_already_span_the_space():
+    points = np.array([point(trial.candidate) for trial in Landscape().search("grid", CUBE, 21**3)])
+    np.testing.assert_allclose(np.unique(points, axis=0), list(product(np.linspace(0, 1, 21), repeat=3)))
+    assert (np.ptp(points[:2048], axis=0) == 1).all()
 
 
 def test_each_kernel_is_built_once_a_fold():

@@ -7,6 +7,7 @@ from sklearn.decomposition import PCA
 from sklearn.preprocessing import scale
 from sklearn.svm import SVR
 
+import svmfleet
 from svmfleet.core.candidate import Candidate, Preprocessing, Problem, best_trial
 from svmfleet.core.data import Dataset
 from svmfleet.core.execute import execute
@@ -89,6 +90,18 @@ def test_keeps_the_two_features_that_matter_among_200():
     assert not {0, 1} & set(best.candidate.dropped)
     assert len(best.candidate.dropped) > 100
     assert best.loss < trials[0].loss / 2
+
+
+def test_the_saved_model_ignores_the_dropped_features(tmp_path):
+    data = table(60, 6)
+    options = {"search": "uniform", "budget": 10, "select_features": True, "estimate": False}
+    result = svmfleet.tune(data.x, data.y, **options)
+    result.model.save(tmp_path / "model.svmf")
+    model, spoilt = svmfleet.load(tmp_path / "model.svmf"), data.x.copy()
+    dropped = result.outcome.best[0].candidate.dropped
+    spoilt[:, dropped] = 99
+    assert dropped
+    np.testing.assert_array_equal(model.predict(spoilt), result.model.predict(data.x))
 
 
 def test_never_drops_the_last_feature():
