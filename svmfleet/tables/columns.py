@@ -44,12 +44,12 @@ class Reading(Struct, frozen=True, eq=False):
         measured = len(np.unique(numbers[numbers != numbers.round()])) >= 5
         return "number" if (by_cells or by_values or measured) and not levels else "text"
 
-    def numbers(self, advice: str = "") -> Floats:
+    def numbers(self, advice: str = "", largest: float = LARGEST) -> Floats:
         """The values, NaN for blanks, if all the rest are finite numbers."""
         if self.words is not None:
             advice = advice or "Correct it or leave it blank; --categorical reads a column as categories."
             raise self.table.fault(self.words.argmax(), self.column, f"is not a number. {advice}")
-        if (huge := np.abs(self.values) > LARGEST).any():
+        if (huge := np.abs(self.values) > largest).any():
             size = "infinite" if np.isinf(self.values[huge.argmax()]) else "too large to compute with"
             raise self.table.fault(huge.argmax(), self.column, f"is {size}. Correct it or leave it blank.")
         return self.values

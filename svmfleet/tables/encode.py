@@ -1,5 +1,6 @@
 """New rows as the features that a model was trained on."""
 
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,7 +15,6 @@ from svmfleet.tables.dates import read_dates
 from svmfleet.tables.features import side_by_side
 from svmfleet.tables.forecast import Timeline, arrange, check_one_row_a_time, later_time
 from svmfleet.tables.keys import read_groups, read_times
-from svmfleet.tables.limits import LARGEST
 from svmfleet.tables.matching import match_columns
 from svmfleet.tables.names import Names
 from svmfleet.tables.schema import Forecast, Schema
@@ -46,7 +46,7 @@ def encode(source: Any, schema: Schema, keep: tuple[str, ...] = ()) -> Encoded:
     """
     if type(source) is np.ndarray and schema.plain and source.dtype.kind in "fiu" and not keep:
         x = np.atleast_2d(source).astype(np.float64, copy=False)
-        if x.shape[1:] == (len(schema.inputs),) and (np.abs(x) <= LARGEST).all():
+        if x.shape[1:] == (len(schema.inputs),) and np.isfinite(x).all():
             return Encoded(x)
     table = source if isinstance(source, Table) else from_arrays(_as_rows(source, schema))
     kept = Names(table.names).select(keep, "--keep")
@@ -103,7 +103,7 @@ def _read(table: Table, schema: Schema, scored: bool) -> _Rows:
         if dated:
             return read_dates(table, found[name])
         if not labels:
-            return read_numbers(table, found[name]).numbers("The model was trained on numbers there.")
+            return read_numbers(table, found[name]).numbers(_TRAINED_ON_NUMBERS, sys.float_info.max)
         codes, new = recode(table, found[name], labels)
         if new:
             effect = "counted as wrong" if name in schema.targets else "treated as none of the known ones"

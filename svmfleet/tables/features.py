@@ -44,7 +44,7 @@ def read_features(table: Table, roles: Roles, rows: Mask) -> Features:
 
 def side_by_side(columns: list[Floats], rows: int) -> Floats:
     matrix = np.empty((rows, len(columns)))
-    block = 1024  # rows whose part of the matrix stays in the cache while each column is copied
+    block = 1000  # rows that stay in the cache; a power of two would make the columns evict each other
     for start in range(0, rows if columns else 0, block):
         matrix[start : start + block] = np.array([column[start : start + block] for column in columns]).T
     return matrix
