@@ -1,6 +1,7 @@
 """The result folder: choosing it, keeping a search's journal in it, and writing it."""
 
 import hashlib
+import logging
 import re
 import tempfile
 from collections.abc import Callable, Iterator
@@ -53,6 +54,21 @@ def write_folder(result: "Result", folder: Path, overwrite: bool) -> None:
             write(result, path)
         for name in (_SUMMARY, _REPORT):  # so that no old file ever passes for part of the new result
             (folder / name).unlink(missing_ok=True)
+    if result.request.attachment.options.report:
+        _draw_report(result, folder / _REPORT)
+
+
+def _draw_report(result: "Result", path: Path) -> None:
+    """The result is on the disk by now, and no failure here may turn it into an error."""
+    try:
+        from svmfleet.report.page import write_report
+
+        with drafts([path]) as (draft,):
+            write_report(result, draft)
+    except Exception as error:
+        logging.getLogger(__name__).warning(
+            "The result is saved, but the report could not be drawn: %r", error
+        )
 
 
 def check_free(folder: str | Path | None, overwrite: bool) -> None:

@@ -16,6 +16,8 @@ _COMMANDS = {
     "tune": "tune",
     "predict": "predict",
     "compare": "compare",
+    "export": "export",
+    "ui": "ui",
     "demo": "demo",
     "master": "fleet",
     "worker": "fleet",

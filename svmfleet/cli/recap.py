@@ -1,20 +1,11 @@
 """result.json as the lines that end a search on the terminal."""
 
-import math
 from collections.abc import Iterator
-from typing import Any
 
 from svmfleet.cli.terminal import aligned
+from svmfleet.error_table import error_rows
 from svmfleet.summary import Json
 
-_FIGURES = {
-    "rmse": "RMSE",
-    "mae": "MAE",
-    "r2": "R2",
-    "accuracy": "accuracy",
-    "balanced_accuracy": "balanced accuracy",
-}
-_BASELINES = {"constant": "constant", "linear": "linear model", "last_value": "last value"}
 _SHOWN_FEATURES = 6
 
 
@@ -68,21 +59,4 @@ def _candidate(facts: Json) -> str:
 
 
 def _errors(errors: Json) -> list[str]:
-    """Baselines are shown by the first figure: RMSE, or accuracy."""
-    first = next(iter(errors.values()))
-    figures = [name for name in _FIGURES if name in first]
-    others = [f"{_BASELINES[name]} {_FIGURES[figures[0]]}" for name in first["baselines"]]
-    rows = [["", *(_FIGURES[name] for name in figures), *others]]
-    for target, own in errors.items():
-        values = [
-            *(own[name] for name in figures),
-            *(other[figures[0]] for other in own["baselines"].values()),
-        ]
-        rows.append([target, *map(_figure, values)])
-    return ["  " + line for line in aligned(rows)]
-
-
-def _figure(value: Any) -> str:
-    if math.isnan(value):
-        return "-"
-    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e12 else f"{value:.4g}"
+    return ["  " + line for line in aligned(error_rows(errors))]

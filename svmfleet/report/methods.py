@@ -197,8 +197,8 @@ def _errors(result: Result) -> Iterator[str]:
             " and the rows left out were then predicted."
         )
         yield f"On these {basis['rows']:,} rows, this gave {_figures(summary['estimate'])}."
-    else:
-        yield "No rows were held out of the search to estimate the error."
+    elif not summary["test"]:
+        yield "The error on new rows was not estimated."
     if test := summary["test"]:
         yield (
             f"On a test table of {counted(test['rows'], 'row')}, the final"

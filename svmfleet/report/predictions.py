@@ -60,7 +60,7 @@ def _predicted(result: Result) -> Iterator[Rows]:
         yield Rows("test rows", about, test.rows, test.y, result.test_predictions)
     if not held and not test:
         some = spaced(len(data.y), _TRAINING_ROWS)
-        about = "The model has learned from these rows, so it will do worse on new ones."
+        about = "The model has learned from these rows, so expect it to do worse on new ones."
         if len(some) < len(data.y):
             about += f" They are {len(some):,} of the {len(data.y):,}, evenly spaced."
         yield Rows(
