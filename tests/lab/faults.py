@@ -10,7 +10,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections import Counter
 from contextlib import ExitStack, suppress
 from threading import Timer
 
@@ -105,19 +104,23 @@ FAULTS += [kill_master, restart_master, freeze_master, cancel_and_resume]
 
 def random_faults(lab, jobs, count, rng):
     lab.start_fleet()
-    done = Counter()
-    for fault in rng.choices(FAULTS, k=count):
-        while len(lab.living) < 2:
+
+    def at_work():
+        while len(lab.living) < 2:  # one that was told to stop may take its time
             lab.start_worker()
         jobs.keep_running()
-        until(lambda: (info := lab.client.status(jobs.number)).running or info.state != "running")
+        return lab.client.status(jobs.number).running
+
+    for fault in rng.choices(FAULTS, k=count):
+        until(at_work)
         time.sleep(rng.uniform(0, 0.6))
-        jobs.keep_running()
+        until(at_work)
+        click.echo(f"job {jobs.number}, {lab.client.status(jobs.number).fraction:.0%} done: {fault.__name__}")
         fault(lab, jobs.number, rng)
-        done[fault.__name__] += 1
     lab.start_worker()
     jobs.check()
-    click.echo(f"{count} faults: {dict(done)}")
+    assert all((worker.poll() or 0) <= 0 for worker in lab.workers), "a worker gave up by itself"
+    click.echo(f"All is well after {count} faults.")
 
 
 def run(*command, **options):
@@ -195,10 +198,15 @@ def main(faults, seed, network, hosts, options):
         tempfile.TemporaryDirectory() as folder,
         Lab(folder, address="10.57.9.1:0" if hosts else "127.0.0.1:0") as lab,
     ):
-        if hosts:
-            network_faults(lab, Jobs(lab, options), hosts)
-        else:
-            random_faults(lab, Jobs(lab, options), faults, random.Random(seed))
+        try:
+            if hosts:
+                network_faults(lab, Jobs(lab, options), hosts)
+            else:
+                random_faults(lab, Jobs(lab, options), faults, random.Random(seed))
+        except Exception:
+            for log in sorted(lab.folder.glob("*.log")):
+                click.echo("\n".join([log.name, *log.read_text().splitlines()[-15:]]))
+            raise
 
 
 if __name__ == "__main__":

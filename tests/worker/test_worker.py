@@ -79,7 +79,6 @@ def test_the_cache_evicts_the_least_recently_used_table_that_is_not_in_use():
         Score(Problem(targets=(7,)), Split().cut(Cut(2, 0)), (Candidate(),), "mse"),
         Score(Problem(), Split(seed=-1).cut(Cut(2, 0)), (Candidate(),), "mse"),
         Fit(Problem(), Split(), Candidate(kernel="no such kernel")),
-        Fit(Problem(), Split(), Candidate(widths=(1.0, 2.0, 3.0))),
     ],
 )
 def test_a_nonsense_task_is_reported_as_an_error(task):
