@@ -22,6 +22,8 @@ from svmfleet.tables.summary import blank_counts, rows_left_out
 from svmfleet.tables.table import Column, Table
 from svmfleet.tables.wording import listed, shown
 
+_TRAINED_ON_NUMBERS = "The model was trained on numbers there."
+
 Carried = tuple[tuple[str, Sequence[Any]], ...]
 
 
