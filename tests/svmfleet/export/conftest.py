@@ -14,7 +14,7 @@ from svmfleet.core.workspace import Control, Workspace
 
 @pytest.fixture(scope="session")
 def fitted():
-    """`fitted(X, y, candidates...)` has a part a target if there are several candidates. Options are `tune`'s."""
+    """With several candidates, the model has a part for each target. The options are those of `tune`."""
 
     def fit(X, y, *candidates, model="eps-svr", **options):
         result = svmfleet.tune(
