@@ -23,7 +23,7 @@ from svmfleet.master.threads import run_on_threads
 from svmfleet.protocol.messages import BEAT_SECONDS, LEASE_SECONDS
 from tests.lab import TINY, Lab, stubs
 
-_BUDGETS = {"bfs": 170, "ga": 260}  # over 20 s on one thread
+_BUDGETS = {"bfs": 260, "ga": 260, "grid": 2400}  # over 20 s on one thread
 
 
 def run(data: Path) -> Iterator[Row]:

@@ -163,31 +163,22 @@ def result(
     deliver(stored.job, stored.data, stored.attachment, stored.finished, out, overwrite, as_json)
 
 
-@click.command()
-@_about_a_job
-def cancel(job: int, master: str, token_file: Path | None) -> None:
-    """Stop a job. What it has finished is kept for `resume`."""
-    with _client(master, token_file) as client:
-        client.cancel(job)
-    say(f"Job {job} is cancelled.")
+def _change(action: str, state: str, help: str) -> click.Command:
+    """The command for one of the client's methods that change a job."""
+
+    @click.command(action, help=help)
+    @_about_a_job
+    def command(job: int, master: str, token_file: Path | None) -> None:
+        with _client(master, token_file) as client:
+            getattr(client, action)(job)
+        say(f"Job {job} is {state}.")
+
+    return command
 
 
-@click.command()
-@_about_a_job
-def resume(job: int, master: str, token_file: Path | None) -> None:
-    """Carry on with a job that failed or was cancelled."""
-    with _client(master, token_file) as client:
-        client.resume(job)
-    say(f"Job {job} is running.")
-
-
-@click.command()
-@_about_a_job
-def delete(job: int, master: str, token_file: Path | None) -> None:
-    """Remove a job that has ended, with its data and its result, from the master."""
-    with _client(master, token_file) as client:
-        client.delete(job)
-    say(f"Job {job} is deleted.")
+cancel = _change("cancel", "cancelled", "Stop a job. What it has finished is kept for `resume`.")
+resume = _change("resume", "running", "Carry on with a job that failed or was cancelled.")
+delete = _change("delete", "deleted", "Remove a job that has ended, with its data and its result.")
 
 
 def _client(master: str, token_file: Path | None) -> "Client":

@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import numpy as np
+import psutil
 import pytest
 from lab import Lab, each_process, until
 from sklearn.datasets import load_diabetes
@@ -90,3 +91,5 @@ def test_a_fault_changes_no_trial(lab, options, undisturbed, search, fault, tmp_
     list(lab.client.watch(job))
     lab.command("result", job, "--out", tmp_path, check=True)
     assert (tmp_path / "trials.csv").read_bytes() == undisturbed[search]
+    if psutil.LINUX:  # even the final fit ran on a worker
+        assert not any("llvmlite" in mapped.path for mapped in psutil.Process(lab.master.pid).memory_maps())

@@ -6,7 +6,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import psutil
 import pytest
 from lab import Lab
 
@@ -67,12 +66,6 @@ def test_a_port_in_use_gets_one_message(lab, tmp_path):
 def test_listing_jobs_needs_no_numpy(command):
     code = "import sys, svmfleet.cli; sys.exit(svmfleet.cli.run(['jobs']) or 'numpy' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)
-
-
-@pytest.mark.skipif(not psutil.LINUX, reason="reads the process's memory map")
-def test_the_master_loads_no_compiler(lab):
-    lab.stub_result(lab.submit_stub())
-    assert not any("llvmlite" in mapped.path for mapped in psutil.Process(lab.master.pid).memory_maps())
 
 
 def test_join_lines_quote_the_token_and_omit_it_from_logs():
