@@ -36,9 +36,8 @@ def _data(result: Result) -> Iterator[str]:
     targets = _joined(schema.targets) if len(schema.targets) <= _NAMED else f"{len(schema.targets)} targets"
     classes = f" ({data.classes} classes{', one against one' * (data.classes > 2)})" if data.classes else ""
     yield (
-        f"We modelled {targets}{classes} from"
-        f" {counted(len(schema.features), 'feature')} in {len(data.y):,} rows"
-        f" by {MODEL_NAMES[job.model]}, using svmfleet {version('svmfleet')} with seed {job.seed}."
+        f"We modelled {targets}{classes} from {counted(len(schema.features), 'feature')} in {len(data.y):,}"
+        f" rows by {MODEL_NAMES[job.model]}, using svmfleet {version('svmfleet')} with seed {job.seed}."
     )
     if forecast := schema.forecast:
         yield (
@@ -102,9 +101,8 @@ def _search(result: Result) -> Iterator[str]:
     details = ", ".join(f"{name} = {value}" for name, value in settings.items())
     limit = f", under a time limit of {job.time_limit:g} s" if job.time_limit else ""
     yield (
-        "Parameters were chosen by"
-        f" {SEARCH_NAMES.get(job.search, job.search)}{f' ({details})' * bool(details)}"
-        f" in {counted(len(trials), 'trial')}{limit}."
+        f"Parameters were chosen by {SEARCH_NAMES.get(job.search, job.search)}"
+        f"{f' ({details})' * bool(details)} in {counted(len(trials), 'trial')}{limit}."
     )
     by_kernel: dict[str, list[Candidate]] = {}
     for trial in trials:
@@ -114,8 +112,7 @@ def _search(result: Result) -> Iterator[str]:
     if screened := sum(not trial.full for trial in trials):
         yield (
             "Screenings on fewer rows or folds, or at a looser tolerance,"
-            f" made up {screened:,} of the trials and"
-            " could not be chosen."
+            f" made up {screened:,} of the trials and could not be chosen."
         )
     if failed := sum(trial.status != "ok" for trial in trials):
         yield f"In {counted(failed, 'trial')} the solver did not converge, which excluded the candidate."

@@ -1,6 +1,17 @@
 // The look of every chart, in the report and in `svmfleet ui`.
 "use strict";
 
+const sizeOf = (element) => ({ width: element.clientWidth, height: element.clientHeight });
+
+// plotly.js itself follows only the window, and not while a chart is hidden.
+const resizer = new ResizeObserver((entries) => {
+  for (const { target } of entries) {
+    const { width, height } = sizeOf(target);
+    const drawn = target.layout;
+    if (drawn && width && (width !== drawn.width || height !== drawn.height)) Plotly.relayout(target, { width, height });
+  }
+});
+
 async function drawChart(element, traces, layout, config = {}) {
   const { fontFamily, color } = getComputedStyle(element);
   const axis = {
@@ -23,8 +34,8 @@ async function drawChart(element, traces, layout, config = {}) {
       yaxis: axis,
     },
   };
-  return Plotly.react(element, traces, { template, ...layout }, {
-    responsive: true,
+  resizer.observe(element);
+  return Plotly.react(element, traces, { template, ...layout, ...sizeOf(element) }, {
     displaylogo: false,
     modeBarButtons: [["toImage", "resetScale2d"]], // the default set has one that uploads the data
     toImageButtonOptions: { format: "svg", filename: "chart" },

@@ -73,5 +73,5 @@ function record({ number, name, state, metric, evaluations, best }) {
   y.push(best);
   const line = { x: [...x], y: [...y], mode: "lines+markers", line: { shape: "hv", color: "#1f63b5" } };
   const layout = { xaxis: { title: { text: "Candidates" } }, yaxis: { title: { text: `Best ${metric.replace(/[^\w-]/g, "")}` } } };
-  if (element.offsetParent) drawChart(element.lastChild, [line], layout, { staticPlot: true }).then(Plotly.Plots.resize);
+  if (element.offsetParent) drawChart(element.lastChild, [line], layout, { staticPlot: true });
 }

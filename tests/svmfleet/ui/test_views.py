@@ -32,6 +32,12 @@ def click_at(page, x, y):
 def test_clicked_points_are_fitted_saved_removed_and_cleared(page, address):
     page.goto(address)
     assert readout(page) == {"Points": "0"}
+    page.click("nav >> text=Fleet")  # the plot must follow a change of size that it did not see
+    expect(page.get_by_text("No master")).to_be_visible()
+    page.set_viewport_size({"width": 1000, "height": 700})
+    page.wait_for_timeout(300)
+    page.click("nav >> text=Workbench")
+    readout(page)
     points = [(1, 2), (3, 7), (5, 4), (7, 8), (9, 1)]
     for point in points:
         click_at(page, *point)
