@@ -5,6 +5,7 @@ import pkgutil
 from pathlib import Path
 
 import click
+from threadpoolctl import threadpool_limits
 
 SUPPORT = {"__main__", "datasets", "harness", "peers"}
 NAMES = [
@@ -22,8 +23,10 @@ def main(data: Path, names: tuple[str, ...]) -> None:
         click.echo(
             f"\n{module.__doc__}\n\n| Case | svmfleet | Peer | Peer ÷ svmfleet | Note |\n{'| --- ' * 5}|"
         )
-        for row in module.run(data):
-            click.echo(row)
+        with threadpool_limits(1):
+            for row in module.run(data):
+                click.echo(row)
 
 
-main()
+if __name__ == "__main__":
+    main()

@@ -7,7 +7,7 @@ import numpy as np
 from numba.core.caching import FunctionCache
 
 from svmfleet.core import explain
-from svmfleet.core.candidate import TOLERANCE, Candidate, Problem
+from svmfleet.core.candidate import Candidate, Problem
 from svmfleet.core.data import Dataset
 from svmfleet.core.evidence import weigh
 from svmfleet.core.fitting import Fitter
@@ -85,7 +85,7 @@ def _score(context: Context, task: Score) -> Scored:
 
 def _fit(context: Context, task: Fit) -> Fitted:
     data = context.data
-    fitter = Fitter(context, task.problem, task.split, [task.candidate], TOLERANCE)
+    fitter = Fitter(context, task.problem, task.split, [task.candidate], task.tolerance, task.step_limit)
     if fitter.overflows:
         return Fitted("overflow")
     (solutions,) = fitter.solutions()
@@ -98,5 +98,5 @@ def _fit(context: Context, task: Fit) -> Fitted:
         return Fitted(status, predictions=fitter.predictions(solutions)[0], baselines=baselines)
     expansion = fitter.expansion(solutions)
     if task.keep == "model":
-        return Fitted(status, expansion)
+        return Fitted(status, expansion, steps=int(solutions.steps[0]))
     return Fitted(status, expansion, explain.relevance(expansion, data.x[inputs.train], fitter.targets.scale))

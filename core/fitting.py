@@ -44,9 +44,10 @@ class Fitter:
         split: Split,
         candidates: Sequence[Candidate],
         tolerance: float,
+        step_limit: int = 0,
     ) -> None:
         self._context, self._problem, self._split = context, problem, split
-        self._candidates, self._tolerance = candidates, tolerance
+        self._candidates, self._tolerance, self._step_limit = candidates, tolerance, step_limit
         self._kernel = kernel = candidates[0].kernel_only()
         self.inputs = inputs_of(context, split, kernel)
         self.targets = targets_of(context, split, problem, kernel, self.inputs.train)
@@ -104,7 +105,7 @@ class Fitter:
         for start in range(0, columns, at_once):
             some = slice(start, start + at_once)
             fits = formulations.formulate(self._problem, training, some, candidates)
-            solve(kernel, fits, self._tolerance, scratch, self._context.poll)
+            solve(kernel, fits, self._tolerance, scratch, self._context.poll, self._step_limit)
             fits.beta.sum(axis=1, out=beta[some].reshape(-1, cells))
             upper, lower = fits.level[:, 0], fits.level[:, -1]
             bias[some].flat, tube[some].flat = (upper + lower) / 2, (upper - lower) / 2 + fits.tube[:, 0]

@@ -59,6 +59,8 @@ class Fit(Struct, frozen=True, tag=True):
     candidate: Candidate
     keep: Literal["model", "model and relevance", "predictions"] = "model"
     essential: bool = True
+    tolerance: float = TOLERANCE
+    step_limit: int = 0  # for each target or pair of classes; 0 for the solver's own
 
 
 class Fitted(Struct, frozen=True, eq=False, tag=True):
@@ -69,6 +71,7 @@ class Fitted(Struct, frozen=True, eq=False, tag=True):
     baselines: Floats | None = (
         None  # (2, validation rows, targets): a constant's predictions and a linear model's
     )
+    steps: int = 0
 
 
 class Weigh(Struct, frozen=True, tag=True):

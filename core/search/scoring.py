@@ -16,7 +16,7 @@ from svmfleet.core.tasks import Ran, Run, Score, Scored, Study
 Routine = Callable[[Dataset, Run], Strategy[Ran]]
 
 # Both limits depend on the job alone, never on the fleet, so that the tasks do too.
-RUN_CELLS = 4_000  # past this many rows × targets, a Run's Score tasks are sent out one by one
+RUN_CELLS = 400  # past this many rows × targets, a Run's Score tasks are sent out one by one
 _TASK_CELLS = (
     20_000  # candidates with different kernels share a task up to this many rows × targets × candidates
 )

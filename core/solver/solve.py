@@ -35,7 +35,12 @@ def scratch_bytes(rows: int, cells: int, dtype: Precision) -> int:
 
 
 def solve(
-    store: KernelStore, fits: Fits, tolerance: float, scratch: Buffer, poll: Callable[[], None]
+    store: KernelStore,
+    fits: Fits,
+    tolerance: float,
+    scratch: Buffer,
+    poll: Callable[[], None],
+    limit: int = 0,
 ) -> None:
     """Solve the fits in place. `poll` is called many times a second, and may raise."""
     _, sides, cells = fits.beta.shape
@@ -50,7 +55,7 @@ def solve(
         members=np.empty(factor_shape[0], np.int64),
         wanted=np.empty(BLOCK, np.int64),
     )
-    limit = step_limit(sides * cells)
+    limit = limit or step_limit(sides * cells)
     while (outcome := smo.advance(store.matrix, store.slot, fits, state, tolerance, limit)) != FINISHED:
         poll()
         if outcome != PAUSED:
