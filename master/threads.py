@@ -12,11 +12,12 @@ from svmfleet.master.driver import TICK, JobDriver, OnProgress, Ticket
 Execute = Callable[[Task, Control], Result | None]
 
 _STOP_SECONDS = 1.0
+_QUICK_SECONDS = 2.0  # a job that ends sooner is cheap to repeat
 
 
 def run_on_threads(driver: JobDriver, execute: Execute, threads: int, on_progress: OnProgress) -> None:
     """However it ends, Ctrl-C included, the finished tasks are saved and the threads are told to stop."""
-    pool = _Pool(driver, execute)
+    start, pool = time.monotonic(), _Pool(driver, execute)
     crew = [
         threading.Thread(target=pool.work, args=(f"thread {n + 1}",), daemon=True) for n in range(threads)
     ]
@@ -31,8 +32,8 @@ def run_on_threads(driver: JobDriver, execute: Execute, threads: int, on_progres
             raise pool.error
     finally:
         pool.stop()
-        if not driver.done:
-            driver.save()
+        if not driver.done or time.monotonic() - start > _QUICK_SECONDS:
+            driver.save()  # even when done: the caller has yet to write the result
         deadline = time.monotonic() + _STOP_SECONDS
         for thread in filter(threading.Thread.is_alive, crew):
             thread.join(max(deadline - time.monotonic(), 0))
