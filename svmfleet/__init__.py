@@ -18,6 +18,8 @@ _HOMES = {"tune": "api", "Model": "model", "load": "model", "Result": "result", 
 
 
 def __getattr__(name: str) -> object:
+    if name in ("estimators", "export"):
+        return import_module(f"svmfleet.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'svmfleet' has no attribute {name!r}")
     return getattr(import_module(f"svmfleet.{_HOMES[name]}"), name)

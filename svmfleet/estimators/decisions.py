@@ -1,0 +1,32 @@
+"""The values of pairs of classes as scikit-learn's `decision_function`."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from svmfleet.core.data import Floats
+
+
+def decision(values: Floats, classes: int) -> Floats:
+    """From (rows, pairs). For two classes, a vector that is positive for the second.
+
+    For more, (rows, classes): each class's votes, plus its summed values squeezed into ±1/3 to order ties.
+    """
+    if classes == 2:
+        return -values[:, 0]
+    summed = values @ _sides(classes)
+    scores: Floats = votes(values, classes) + summed / (3 * (np.abs(summed) + 1))
+    return scores
+
+
+def votes(values: Floats, classes: int) -> Floats:
+    """(rows, classes): how many pairs each class wins."""
+    return (np.where(values > 0, 1.0, -1.0) @ _sides(classes) + (classes - 1)) / 2
+
+
+@lru_cache(maxsize=4)
+def _sides(classes: int) -> Floats:
+    """(pairs, classes): 1 for a pair's first class and −1 for its second."""
+    first, second = np.triu_indices(classes, 1)
+    sides: Floats = np.eye(classes)[first] - np.eye(classes)[second]
+    return sides

@@ -1,0 +1,100 @@
+"""One Fit task, from parameters as scikit-learn spells them."""
+
+import warnings
+from collections.abc import Mapping
+from functools import cache
+from typing import Annotated, Any, Literal, NamedTuple
+
+import msgspec
+import numpy as np
+from msgspec import Meta, Struct
+from sklearn.exceptions import ConvergenceWarning
+from threadpoolctl import ThreadpoolController
+
+from svmfleet.core.candidate import Candidate, ModelName, Preprocessing, Problem
+from svmfleet.core.data import Dataset, Floats
+from svmfleet.core.errors import InputError
+from svmfleet.core.folds import Split
+from svmfleet.core.kernels import KERNELS
+from svmfleet.core.model import Expansion
+from svmfleet.core.search.space import Space
+from svmfleet.core.tasks import Fit, Fitted
+from svmfleet.core.workspace import Control, Workspace
+from svmfleet.params import parse_params
+
+_AS_GIVEN = Candidate(preprocessing=Preprocessing(scale_x="none", scale_y="none"))
+# A workspace for many threads gives the one task `cache_size` as its share, yet room for the least it needs.
+_SHARES = 2**20
+
+
+class _Parameters(Struct):
+    """Their types. The limits of those that a search can vary are checked where a search's are."""
+
+    kernel: str
+    C: float
+    gamma: float | Literal["scale", "auto"]
+    degree: int
+    coef0: float
+    tol: Annotated[float, Meta(gt=0, le=1e300)]
+    cache_size: Annotated[float, Meta(gt=0, le=1e12)]
+    max_iter: Annotated[int, Meta(ge=-1, le=2**62)]
+    epsilon: float = 0.0
+    nu: float = 1.0
+    decision_function_shape: Literal["ovr", "ovo"] = "ovr"
+
+
+class Solution(NamedTuple):
+    expansion: Expansion
+    steps: int
+    converged: bool
+
+
+def solve(model: ModelName, given: Mapping[str, Any], data: Dataset) -> Solution:
+    from svmfleet.core.execute import execute  # numba, which a process that only predicts need not load
+
+    parameters = _parameters(given)
+    problem = Problem(model, tuple(range(data.y.shape[1])))
+    limit = 0 if parameters.max_iter < 0 else max(parameters.max_iter, 1)
+    task = Fit(problem, Split(), _candidate(parameters, data.x), tolerance=parameters.tol, step_limit=limit)
+    workspace = Workspace(int(parameters.cache_size * 2**20 + 1) * _SHARES, _SHARES)
+    with _thread_pools().limit(limits=1, user_api="blas"):
+        fitted = execute(task, data, workspace, Control())
+    assert isinstance(fitted, Fitted)
+    if fitted.expansion is None or fitted.status == "overflow":
+        raise InputError("The kernel overflows. Scale the features, or lower gamma or degree.")
+    if fitted.status != "ok":
+        advice = "Scale the features, lower C, or raise tol or max_iter."
+        warnings.warn(
+            f"The solver stopped early ({fitted.status}). {advice}", ConvergenceWarning, stacklevel=4
+        )
+    return Solution(fitted.expansion, fitted.steps, fitted.status == "ok")
+
+
+def _parameters(given: Mapping[str, Any]) -> _Parameters:
+    kernel = given["kernel"]
+    if not isinstance(kernel, str) or kernel not in KERNELS:
+        raise InputError(f"kernel must be one of {', '.join(KERNELS)}, not {kernel!r}.")
+    plain = {name: value.item() if isinstance(value, np.generic) else value for name, value in given.items()}
+    try:
+        return msgspec.convert(plain, _Parameters)
+    except msgspec.ValidationError as error:
+        reason, _, name = str(error).replace("`", "").rpartition(" - at $.")
+        raise InputError(f"The parameter {name} cannot be {given[name]!r}. {reason}.") from None
+
+
+def _candidate(parameters: _Parameters, x: Floats) -> Candidate:
+    names = ("C", "epsilon", "nu", *KERNELS[parameters.kernel].parameters)
+    values = {name: getattr(parameters, name) for name in names}
+    if values.get("gamma") == "scale":
+        values["gamma"] = 1 / (x.shape[1] * float(x.var()) or 1.0)
+    elif values.get("gamma") == "auto":
+        values["gamma"] = 1 / x.shape[1]
+    axes = parse_params({name: (value,) for name, value in values.items()})
+    base = msgspec.structs.replace(_AS_GIVEN, kernel=parameters.kernel)
+    return Space(base, axes).candidate([axis.values[0] for axis in axes])
+
+
+@cache
+def _thread_pools() -> Any:
+    """Finding the libraries takes longer than a small fit."""
+    return ThreadpoolController()
