@@ -14,14 +14,10 @@ def decision(values: Floats, classes: int) -> Floats:
     """
     if classes == 2:
         return -values[:, 0]
-    summed = values @ _sides(classes)
-    scores: Floats = votes(values, classes) + summed / (3 * (np.abs(summed) + 1))
+    sides = _sides(classes)
+    votes, summed = (np.where(values > 0, 1.0, -1.0) @ sides + (classes - 1)) / 2, values @ sides
+    scores: Floats = votes + summed / (3 * (np.abs(summed) + 1))
     return scores
-
-
-def votes(values: Floats, classes: int) -> Floats:
-    """(rows, classes): how many pairs each class wins."""
-    return (np.where(values > 0, 1.0, -1.0) @ _sides(classes) + (classes - 1)) / 2
 
 
 @lru_cache(maxsize=4)

@@ -10,8 +10,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, Regre
 from svmfleet.core.candidate import ModelName
 from svmfleet.core.data import Dataset, Floats
 from svmfleet.core.errors import InputError
-from svmfleet.core.model import Expansion
-from svmfleet.estimators.decisions import decision, votes
+from svmfleet.core.model import Expansion, decide
+from svmfleet.estimators.decisions import decision
 from svmfleet.estimators.inputs import (
     read_amounts,
     read_features,
@@ -139,6 +139,9 @@ class SVC(ClassifierMixin, _Machine):  # type: ignore[misc]
 
     def predict(self, X: Any) -> NDArray[Any]:
         values, classes = self._values(X), len(self.classes_)
-        scores = (decision if self.break_ties and classes > 2 else votes)(values, classes)
-        labels: NDArray[Any] = self.classes_[scores.argmax(axis=1)]
+        if self.break_ties and classes > 2:
+            codes = decision(values, classes).argmax(axis=1)
+        else:
+            codes = decide(values, classes)[:, 0].astype(np.intp)
+        labels: NDArray[Any] = self.classes_[codes]
         return labels

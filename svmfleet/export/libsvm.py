@@ -8,7 +8,7 @@ from msgspec import structs
 
 from svmfleet.core.data import Floats, Ints, Mask
 from svmfleet.core.errors import InputError
-from svmfleet.core.kernels import KERNELS, kernel_matrix
+from svmfleet.core.kernels import KERNELS, KernelTo
 from svmfleet.core.model import Expansion
 from svmfleet.export.document import FORMAT, describe_features
 from svmfleet.export.pairs import by_class
@@ -20,6 +20,7 @@ from svmfleet.tables.wording import listed, shown
 KEY = "key.json"
 _KERNELS = {"rbf": "rbf", "poly": "polynomial", "sigmoid": "sigmoid", "linear": "linear"}
 _PROBES = 200  # support vectors on which svm-scale's rounding is tried
+_TILE = 4096  # support vectors at a time
 _HARMLESS = 1e-3  # of the spread of the predictions
 
 
@@ -105,8 +106,9 @@ def _check_rounding(expansion: Expansion) -> None:
     if not len(vectors):
         return
     probes = vectors[:: -(-len(vectors) // _PROBES)]
+    kernel = KernelTo(expansion.candidate, vectors)
     exact, rounded = (
-        kernel_matrix(expansion.candidate, points, vectors) @ expansion.coefficients
+        np.sum([tile @ expansion.coefficients[some] for some, tile in kernel.tiles(points, _TILE)], axis=0)
         for points in (probes, np.char.mod("%g", probes).astype(np.float64))
     )
     error, spread = np.abs(rounded - exact).max(axis=0), np.ptp(exact, axis=0)
