@@ -43,6 +43,10 @@ class Candidate(Struct, frozen=True, omit_defaults=True):
     dropped: tuple[int, ...] = ()  # the features left out, ascending
     preprocessing: Preprocessing = Preprocessing()
 
+    def solving_order(self) -> tuple[float, ...]:
+        """Sorted by this, neighbours differ in C alone wherever they can, and each starts from the last."""
+        return self.oldest_weight, self.weight_power, self.tube_power, self.nu, self.epsilon, self.C
+
     def kernel_only(self) -> "Candidate":
         """Equal for candidates that can share one kernel matrix."""
         return Candidate(

@@ -57,12 +57,12 @@ class Fitter:
         # Rounding the kernel to float32 moves a prediction by at most about this much.
         bound = max(candidate.C for candidate in candidates) * self.targets.training.weight.max()
         noise = 6e-8 * largest * bound * len(points) ** 0.5
-        dtype: Precision = np.dtype(np.float32 if noise <= 10 * tolerance else np.float64)
+        single = noise <= 10 * tolerance and 1e-20 < kernel.gamma < 1e20  # or the distances leave its range
+        dtype: Precision = np.dtype(np.float32 if single else np.float64)
 
         def make() -> tuple[tuple[Pairs, Pairs], int]:
-            origin = (
-                points[0] if radial else 0.0
-            )  # distances lose no digits when measured from within the data
+            # Distances lose no digits when measured from within the data.
+            origin = points[0] if radial else 0.0
             left, right = by_feature(points - origin, dtype), by_feature(self.inputs.queries - origin, dtype)
             both = Pairs(left, left, radial), Pairs(left, right, radial)
             return both, sum(pairs.nbytes for pairs in both)
@@ -74,9 +74,7 @@ class Fitter:
         """A few candidates at a time, so that memory does not grow with their number."""
         data, workspace, poll = self._context.data, self._context.workspace, self._context.poll
         columns, cells = formulations.shape(self._problem, self.targets.training)
-        order = sorted(
-            range(len(self._candidates)), key=lambda n: formulations.solving_order(self._candidates[n])
-        )
+        order = sorted(range(len(self._candidates)), key=lambda n: self._candidates[n].solving_order())
         at_once = min(max(_BATCH_CELLS // (columns * cells), 1), len(order))
         rows, row_bytes = len(self.inputs.train), self._pairs.width * self._pairs.dtype.itemsize
         scratch = scratch_bytes(rows, cells, self._pairs.dtype)

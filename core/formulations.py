@@ -32,11 +32,6 @@ def shape(problem: Problem, training: Training) -> tuple[int, int]:
     return (1, targets * rows) if problem.shared_bias else (targets, rows)
 
 
-def solving_order(candidate: Candidate) -> tuple[float, ...]:
-    """Sorted by this, neighbours differ in C alone wherever they can, and each starts from the last."""
-    return *_path(candidate), candidate.C
-
-
 def formulate(problem: Problem, training: Training, columns: slice, candidates: Sequence[Candidate]) -> Fits:
     """A fit for each of the columns and each candidate, column by column."""
     cells = shape(problem, training)[1]
@@ -56,7 +51,7 @@ def formulate(problem: Problem, training: Training, columns: slice, candidates: 
     size, count = len(y) * len(candidates), len(y)
     bound = (weight[:, None] * cost.reshape(-1, cells)).reshape(size, 1, cells)
     sides = 2 if problem.model == "nu-svr" else 1
-    warm = [0.0] + [b.C / a.C if _path(a) == _path(b) else 0.0 for a, b in pairwise(candidates)]
+    warm = [0.0] + [_warm_ratio(*pair) for pair in pairwise(candidates)]
     fits = Fits(
         y=y.repeat(len(candidates), axis=0),
         tube=np.zeros((size, cells)),
@@ -72,8 +67,8 @@ def formulate(problem: Problem, training: Training, columns: slice, candidates: 
     return fits
 
 
-def _path(c: Candidate) -> tuple[float, ...]:
-    return c.oldest_weight, c.weight_power, c.tube_power, c.nu, c.epsilon
+def _warm_ratio(last: Candidate, this: Candidate) -> float:
+    return this.C / last.C if last.solving_order()[:-1] == this.solving_order()[:-1] else 0.0
 
 
 def _class_pairs(training: Training, balanced: bool, columns: slice) -> tuple[Floats, Floats]:

@@ -1,6 +1,6 @@
 """The kernels. Each is a function, applied in place, of the squared distance or of the dot product."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -67,17 +67,23 @@ KERNELS = {
 }
 
 
-def kernel_matrix(candidate: Candidate, a: Floats, b: Floats) -> Floats:
-    """The kernel between the rows of `a` and of `b`, in float64."""
-    kernel = KERNELS[candidate.kernel]
-    if kernel.radial:
-        centre = b[0] if len(b) else 0.0  # far from the origin, ‖a‖² − 2a·b + ‖b‖² would lose its digits
-        a, b = a - centre, b - centre
-        tile = (-2 * a) @ b.T
-        tile += np.einsum("ij,ij->i", a, a)[:, None]
-        tile += np.einsum("ij,ij->i", b, b)
-        tile.clip(0, np.inf, out=tile)
-    else:
-        tile = a @ b.T
-    kernel.shape(tile, candidate)
-    return tile
+class KernelTo:
+    """The kernel between any rows and some fixed vectors, in float64."""
+
+    def __init__(self, candidate: Candidate, vectors: Floats) -> None:
+        self._candidate, self._kernel, self._vectors = candidate, KERNELS[candidate.kernel], vectors
+        if self._kernel.radial:
+            # ‖a − b‖² is the product of (a, 1, ‖a‖²) and (−2b, ‖b‖², 1), which far from the origin loses digits.
+            self._origin = vectors[0] if len(vectors) else 0.0
+            near = vectors - self._origin
+            self._vectors = np.column_stack([-2 * near, (near**2).sum(axis=1), np.ones(len(near))])
+
+    def tiles(self, rows: Floats, size: int) -> Iterator[tuple[slice, Floats]]:
+        """The matrix, in tiles of `size` vectors."""
+        if self._kernel.radial:
+            near, rows = rows - self._origin, np.ones((len(rows), self._vectors.shape[1]))
+            rows[:, :-2], rows[:, -1] = near, np.einsum("ij,ij->i", near, near)
+        for start in range(0, len(self._vectors), size):
+            tile = rows @ self._vectors[start : start + size].T
+            self._kernel.shape(tile, self._candidate)
+            yield slice(start, start + size), tile

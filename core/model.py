@@ -1,20 +1,20 @@
 """A fitted model, and prediction with it in float64."""
 
-from itertools import combinations
+from functools import cache, cached_property
 
 import numpy as np
 from msgspec import Struct
 
 from svmfleet.core.candidate import Candidate
 from svmfleet.core.data import Floats, Ints
-from svmfleet.core.kernels import KERNELS, kernel_matrix
+from svmfleet.core.kernels import KERNELS, KernelTo
 from svmfleet.core.preprocessing import Transform
 
 _TILE = 2**16  # kernel entries computed at once: they stay in the processor's cache
 _ROWS = 512
 
 
-class Expansion(Struct, frozen=True, eq=False):
+class Expansion(Struct, frozen=True, eq=False, dict=True):
     """value(x) = kernel(transform(x), vectors) @ coefficients + bias, in the targets' own units.
 
     There is a value a target or, for classes, a value for each pair (a, b) with a < b in lexical order,
@@ -39,14 +39,21 @@ class Expansion(Struct, frozen=True, eq=False):
         if self.coefficients.shape != (count, *self.bias.shape) or self.tube.shape != self.bias.shape:
             raise ValueError("the coefficients do not match the support vectors")
 
+    @cached_property
+    def _kernel(self) -> KernelTo:
+        return KernelTo(self.candidate, self.vectors)
+
     def values(self, x: Floats) -> Floats:
-        values = np.tile(self.bias, (len(x), 1))
+        values = np.empty((len(x), len(self.bias)))
         for start in range(0, len(x), _ROWS):
-            inputs = self.transform(x[start : start + _ROWS])
-            step = _TILE // len(inputs)
-            for first in range(0, len(self.vectors), step):
-                tile = kernel_matrix(self.candidate, inputs, self.vectors[first : first + step])
-                values[start : start + _ROWS] += tile @ self.coefficients[first : first + step]
+            values[start : start + _ROWS] = self.values_at(self.transform(x[start : start + _ROWS]))
+        return values
+
+    def values_at(self, inputs: Floats) -> Floats:
+        """For rows that are already transformed."""
+        values = np.full((len(inputs), len(self.bias)), self.bias)
+        for some, tile in self._kernel.tiles(inputs, max(_TILE // len(inputs), 1)):
+            values += tile @ self.coefficients[some]
         return values
 
 
@@ -76,10 +83,16 @@ def decide(values: Floats, classes: int) -> Floats:
     """Predictions from values (..., values). Classes vote one against one, and a tie goes to the first."""
     if not classes:
         return values
-    votes = np.zeros((classes, *values.shape[:-1]), np.int32)
-    for pair, (first, second) in enumerate(combinations(range(classes), 2)):
-        wins = values[..., pair] > 0
-        votes[first] += wins
-        votes[second] += ~wins
-    winners: Floats = votes.argmax(axis=0)[..., None].astype(np.float64)
+    first, second = _pairs(classes)
+    count = values.size // len(first)
+    voted = (
+        np.where(values > 0, first, second).reshape(count, len(first)) + classes * np.arange(count)[:, None]
+    )
+    votes = np.bincount(voted.ravel(), minlength=count * classes).reshape(*values.shape[:-1], classes)
+    winners: Floats = votes.argmax(axis=-1)[..., None].astype(np.float64)
     return winners
+
+
+@cache
+def _pairs(classes: int) -> tuple[Ints, Ints]:
+    return np.triu_indices(classes, 1)

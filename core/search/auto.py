@@ -1,18 +1,233 @@
-"""The default search."""
+"""The default search. It starts simple, and takes a richer model only where the folds clearly favour it."""
+
+from collections.abc import Sequence
 
 from msgspec import structs
 
-from svmfleet.core.candidate import Trial
+from svmfleet.core.candidate import TOLERANCE, Candidate, Preprocessing, Trial, best_trial
 from svmfleet.core.data import Dataset
+from svmfleet.core.folds import Split
 from svmfleet.core.job import Job
-from svmfleet.core.search.climb import climb
-from svmfleet.core.search.scoring import Scorer
-from svmfleet.core.strategy import Strategy
-from svmfleet.core.tasks import Study
+from svmfleet.core.kernels import KERNELS
+from svmfleet.core.preprocessing import fit_transform
+from svmfleet.core.search.auto_screening import Screening, clearly_better
+from svmfleet.core.search.climb import least, moved
+from svmfleet.core.search.ranges import parameters, some_rows
+from svmfleet.core.search.registry import MAX_BUDGET, SEARCHES, parse_settings
+from svmfleet.core.search.space import WIDTH, Axis, Space
+from svmfleet.core.strategy import Strategy, gather
+from svmfleet.core.tasks import Study, Weigh, Weighed
+
+# By how many standard errors a richer model must win.
+_FOR_FAMILY, _FOR_WIDTHS, _FOR_SEPARATE = 0.25, 0.5, 1.0
+_LEAST_SUPPORT = 4.0  # for widths, in log marginal likelihood
+_ROWS_A_WIDTH = 50  # with fewer, widths that have seen the validation rows flatter the score
+_FINALISTS = 3
+
+# The first grids, in powers of two from the middle of the default ranges. Accuracy is flat in
+# places, so a climb on it must start nearer its goal.
+_GRID: dict[str, Sequence[float]] = {"gamma": (-1, 1), "C": (-4, -1), "epsilon": (1,)}
+_CLASS_GRID: dict[str, Sequence[float]] = {"gamma": (-4, -2, 0, 2, 4), "C": (-4, -2, 0, 3)}
 
 
 def run(job: Job, data: Dataset, study: Study) -> Strategy[tuple[list[Trial], list[Trial]]]:
-    scorer = Scorer(data, structs.replace(study, budget=job.budget or study.budget))
-    axes = study.space.axes
-    best = yield from climb(scorer, axes, [study.space.at([0.5] * len(axes))], (2, 1), 0.002)
-    return scorer.trials, [best] if best else []
+    """Every trial, and the winners: one, or one a target."""
+    screening = Screening(job, data, structs.replace(study, budget=job.budget or MAX_BUDGET))
+    families = yield from _families(screening)
+    if not families:  # the budget or the time allowed no screening, or nothing converged
+        winners = [(study.problem.targets, screening.starts(study.space.base, {})[0])]
+    else:
+        best = _simplest(families, _FOR_FAMILY)
+        if screening.reach.richer:
+            radial = least([trial for trial in families if KERNELS[trial.candidate.kernel].radial])
+            best = yield from _with_widths(screening, best, radial)
+        by_target = (yield from _by_target(screening, best, families)) if screening.reach.richer else [best]
+        winners = [(trial.targets, trial.candidate) for trial in by_target]
+    parts = screening.divide(len(winners), 1.0, keep=0)
+    finals = yield from gather(
+        _finish(part.focus(targets), candidate, screening.trials)
+        for part, (targets, candidate) in zip(parts, winners, strict=True)
+    )
+    screening.collect(parts)
+    return screening.trials, [trial for trial in finals if trial] if all(finals) else []
+
+
+def _families(screening: Screening) -> Strategy[list[Trial]]:
+    """The best of each kernel with each preprocessing, the simplest first."""
+    job, base = screening.job, screening.study.space.base
+    given = {axis.name for axis in job.params}
+    kernels = (
+        [job.kernel] if job.kernel else [k for k in screening.reach.kernels if given <= {*parameters(job, k)}]
+    )
+    others = [
+        structs.replace(base, kernel=k, preprocessing=how)
+        for k in kernels
+        for how in _preprocessings(screening)
+    ]
+    (lead,) = screening.divide(1, 0.15 if len(others) > 1 else 0.8)
+    grid = _CLASS_GRID if screening.data.classes else _GRID
+    first = yield from lead.climb(_name(base), lead.starts(base, grid))
+    screening.collect([lead])
+
+    def follow(part: Screening, family: Candidate) -> Strategy[Trial | None]:
+        if family == base:
+            return first
+        if (
+            first
+            and KERNELS[family.kernel].radial
+            and family.preprocessing.scale_x == base.preprocessing.scale_x
+        ):
+            # The Matérn kernel tends to want a smaller gamma and a larger C than RBF does.
+            starts = part.starts(family, {"C": (0, 3), "gamma": (0, -2)}, first.candidate)
+            return (yield from part.climb(_name(family), starts[:: max(len(starts) - 1, 1)]))
+        return (yield from part.climb(_name(family), part.starts(family, grid)))
+
+    parts = screening.divide(len(others), 0.45 if len(others) > 1 else 0.0)
+    bests = yield from gather(map(follow, parts, others))
+    screening.collect(parts)
+    return [best for best in bests if best]
+
+
+def _preprocessings(screening: Screening) -> list[Preprocessing]:
+    data, plain = screening.data, screening.study.space.base.preprocessing
+    if screening.job.preprocessing or not screening.reach.richer:
+        return [plain]
+    unskew = Preprocessing(unskew=True)
+    skewed = fit_transform(data.x[some_rows(screening.rows)], data.categorical, (), unskew).knee.any()
+    return [plain, *[Preprocessing("minmax")] * bool(data.classes), *[unskew] * bool(skewed)]
+
+
+def _simplest(trials: Sequence[Trial], errors: float) -> Trial:
+    """The first that the best of them does not clearly beat."""
+    return next(trial for trial in trials if not clearly_better(least(trials), trial, errors))
+
+
+def _with_widths(screening: Screening, best: Trial, radial: Trial | None) -> Strategy[Trial]:
+    """`best`, or a radial kernel with a width per feature, starting from that of `radial`."""
+    features = screening.data.x.shape[1]
+    if radial is None or features < 2 or radial.candidate.preprocessing.pca or screening.budget < 3:
+        return best
+    plain = radial.candidate
+    scope = screening.study.scope
+    (widths,) = yield from _weigh(screening, plain, [scope], _LEAST_SUPPORT)
+    if widths == plain.widths:
+        return best
+    (part,) = screening.divide(1, 0.3)
+    found = yield from part.climb("widths", [structs.replace(plain, widths=widths)])
+    screening.collect([part])
+    if found is None or not clearly_better(found, best, _FOR_WIDTHS):
+        return best
+    if min(len(screening.rows), screening.reach.sample) < _ROWS_A_WIDTH * features:
+        scorer = screening.scorer("widths", 1, 0.0)
+        by_fold = yield from _weigh(screening, plain, scorer.splits, 0.0)
+        fair = yield from scorer.score_by_fold([structs.replace(found.candidate, widths=w) for w in by_fold])
+        if fair is None or not clearly_better(fair, best, _FOR_WIDTHS):
+            return best
+    return found
+
+
+def _weigh(
+    screening: Screening, candidate: Candidate, splits: Sequence[Split], support: float
+) -> Strategy[list[tuple[float, ...]]]:
+    """For each split, the widths that its training rows favour; the candidate's own where they favour none."""
+    problem, rows = screening.study.problem, screening.reach.weigh_rows
+    results: list[Weighed | None] = yield [Weigh(problem, split, candidate, rows) for split in splits]
+    return [result.widths if result and result.support > support else candidate.widths for result in results]
+
+
+def _by_target(screening: Screening, shared: Trial, families: list[Trial]) -> Strategy[list[Trial]]:
+    """`shared`, or a trial a target if any target clearly does better with parameters of its own."""
+    job, targets = screening.job, shared.targets
+    if job.outputs or job.metric == "mahalanobis" or not 1 < len(targets) <= screening.budget // 4:
+        return [shared]
+
+    def alone(part: Screening, place: int) -> Strategy[Trial | None]:
+        origin = f"target {targets[place] + 1}"
+        scorer = part.focus((targets[place],)).scorer(origin, 1, 0.0)
+        (start,) = yield from scorer.score([shared.candidate])
+        yield from part.record(scorer)
+        if start is None or start.status != "ok":
+            return None
+        # With a few targets there is time for the best of each kernel, which may suit one of them far better.
+        few = len(targets) <= part.reach.own_widths
+        kernels = {t.candidate.kernel for t in families if few and KERNELS[t.candidate.kernel].radial}
+        leads = [least([t for t in families if t.candidate.kernel == kernel]) for kernel in sorted(kernels)]
+        own = [start]
+        for candidate in dict.fromkeys([shared.candidate, *(lead.candidate for lead in leads if lead)]):
+            own.append((yield from part.climb(origin, [candidate], 0.3)) or start)
+        best = _simplest(own, _FOR_SEPARATE)
+        if few:
+            radial = least([trial for trial in own if KERNELS[trial.candidate.kernel].radial])
+            best = yield from _with_widths(part, best, radial)
+        return best
+
+    parts = screening.divide(len(targets), 0.7, keep=len(targets))
+    bests = [best for best in (yield from gather(map(alone, parts, range(len(targets))))) if best]
+    screening.collect(parts)
+    differ = len(bests) == len(targets) and any(best.candidate != shared.candidate for best in bests)
+    return bests if differ else [shared]
+
+
+def _finish(screening: Screening, candidate: Candidate, screened: list[Trial]) -> Strategy[Trial | None]:
+    """Adjust the winner to a large table's rows, or evolve it if asked, then solve it in full."""
+    reach, rows = screening.reach, len(screening.rows)
+    if reach.evolve:
+        candidate = yield from _evolved(screening, candidate)
+    if reach.polish:
+        candidate = yield from _polished(screening, "polish", [candidate], reach.polish)
+    if rows > 1.5 * reach.sample:
+        # More rows support a narrower kernel. One fold of a large table is a steady enough judge.
+        starts = screening.starts(candidate, {"gamma": (0, 1)}, candidate)
+        more = {"sample": 8 * reach.sample, "screen_folds": 1}
+        candidate = yield from _polished(screening, "more rows", starts, (1,), **more)
+    full = {"sample": 0, "screen_folds": 0, "repeats": 1, "tolerance": TOLERANCE}
+    scorer = screening.scorer("finalist", _FINALISTS, 1.0, **full)
+    # Should the winner fail at full tolerance, those that came next take its place.
+    rivals = sorted((t for t in screened if t.targets == scorer.study.problem.targets), key=lambda t: t.loss)
+    for finalist in dict.fromkeys([candidate, *(trial.candidate for trial in rivals[:_FINALISTS])]):
+        if not best_trial(scorer.trials):
+            yield from scorer.score([finalist])
+    yield from screening.record(scorer)
+    return best_trial(scorer.trials)
+
+
+def _polished(
+    screening: Screening, origin: str, starts: list[Candidate], steps: Sequence[float], **changes: object
+) -> Strategy[Candidate]:
+    (part,) = screening.divide(1, 0.5)
+    found = yield from part.climb(origin, starts, 1.0, steps, **changes)
+    screening.collect([part])
+    return found.candidate if found else starts[0]
+
+
+def _evolved(screening: Screening, candidate: Candidate) -> Strategy[Candidate]:
+    """The island GA, within a factor of four of each parameter and of two of each width."""
+    axes = [_around(axis, candidate) for axis in screening.axes(candidate)]
+    axes += [Axis(WIDTH, width / 2, width * 2) for width in candidate.widths if len(candidate.widths) <= 32]
+    space, (part,) = Space(candidate, tuple(axes)), screening.divide(1, 0.6)
+    scorer = part.scorer("islands", 1, 0.0)
+    (start,) = yield from scorer.score([candidate])
+    yield from part.record(scorer)
+    study = structs.replace(
+        scorer.study, space=space, budget=min(part.reach.evolve, part.budget), share=part.share
+    )
+    if start and study.budget >= 100:
+        trials = yield from SEARCHES["ga"].run(
+            part.data, study, parse_settings("ga", {}, space, study.budget)
+        )
+        part.trials += trials
+        part.budget, part.share = part.budget - study.budget, 0.0
+        best = least(trials)
+        candidate = best.candidate if best and clearly_better(best, start, _FOR_SEPARATE) else candidate
+    screening.collect([part])
+    return candidate
+
+
+def _around(axis: Axis, candidate: Candidate) -> Axis:
+    low, high = (getattr(moved(candidate, axis, steps), axis.name) for steps in (-2, 2))
+    return axis if axis.values else structs.replace(axis, low=low, high=high)
+
+
+def _name(family: Candidate) -> str:
+    how = family.preprocessing
+    return family.kernel + ", unskewed" * how.unskew + ", minmax" * (how.scale_x == "minmax")

@@ -16,12 +16,12 @@ def climb(
     scorer: Scorer, axes: Sequence[Axis], starts: Sequence[Candidate], steps: Sequence[float], gain: float
 ) -> Strategy[Trial | None]:
     """From the best of `starts`, within the axes. A move must lower the error by the share `gain`."""
-    best = _least((yield from scorer.score(starts)))
+    best = least((yield from scorer.score(starts)))
     for step in steps:
         while best and not scorer.spent:
             seen = {trial.candidate: trial for trial in scorer.trials}
             fresh = [c for c in dict.fromkeys(neighbours(best.candidate, axes, step)) if c not in seen]
-            rival = _least((yield from scorer.score(fresh)))
+            rival = least((yield from scorer.score(fresh)))
             if rival is None or rival.loss >= best.loss:
                 break
             worthwhile = rival.loss < best.loss - gain * error(best)
@@ -60,7 +60,7 @@ def moved(candidate: Candidate, axis: Axis, steps: float) -> Candidate:
     return structs.replace(candidate, **{axis.name: int(value) if axis.integer else float(value)})
 
 
-def _least(trials: Sequence[Trial | None]) -> Trial | None:
+def least(trials: Sequence[Trial | None]) -> Trial | None:
     return min(
         (trial for trial in trials if trial and trial.status == "ok"), key=lambda t: t.loss, default=None
     )

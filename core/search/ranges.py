@@ -44,7 +44,7 @@ def parameters(job: Job, kernel: str) -> tuple[str, ...]:
 
 def job_space(job: Job, data: Dataset, rows: Ints, targets: tuple[int, ...], base: Candidate) -> Space:
     """The user's axes, and default ones for the other parameters. Only `rows` are looked at."""
-    rows = rows[:: math.ceil(len(rows) / _SAMPLE)]
+    rows = some_rows(rows)
     per_variance = _power_of_two(1 / _total_variance(data, rows, base.preprocessing))
     y_unit = 1.0
     if base.preprocessing.scale_y == "none" and not data.classes:
@@ -61,6 +61,10 @@ def job_space(job: Job, data: Dataset, rows: Ints, targets: tuple[int, ...], bas
     if WIDTH in given:
         axes += [given[WIDTH]] * data.x.shape[1]
     return Space(base, tuple(axes))
+
+
+def some_rows(rows: Ints) -> Ints:
+    return rows[:: math.ceil(len(rows) / _SAMPLE)]
 
 
 def _total_variance(data: Dataset, rows: Ints, how: Preprocessing) -> float:

@@ -21,6 +21,8 @@ _TASK_CELLS = (
     20_000  # candidates with different kernels share a task up to this many rows × targets × candidates
 )
 
+_FEW_KERNELS = 4  # a batch with fewer is cut finer, so that it keeps more threads busy
+
 
 class Scorer:
     """Scores each candidate of one study once. Asking again is free of work but counts against the budget."""
@@ -36,7 +38,7 @@ class Scorer:
         sample = study.sample if study.sample < len(rows) else 0
         used = range(folds)[-study.screen_folds :]  # the last, which in time have the most training rows
         cuts = [Cut(folds, index, repeat, sample) for repeat in range(study.repeats) for index in used]
-        self._splits = [study.scope.cut(cut) for cut in cuts]
+        self.splits = [study.scope.cut(cut) for cut in cuts]
         self._rows = sample or len(rows)
         self._full = study.tolerance <= TOLERANCE and not sample and len(used) == folds
         self._reference = Reference(data.y[np.ix_(rows, study.problem.targets)], data.classes)
@@ -77,19 +79,32 @@ class Scorer:
         for candidate in candidates:
             by_kernel.setdefault(candidate.kernel_only(), []).append(candidate)
         room = _TASK_CELLS // (self._rows * len(self.study.problem.targets))
+        groups = list(by_kernel.values())
+        if len(groups) < _FEW_KERNELS:
+            groups = [some for group in groups for some in _halves(group, room)]
         batches: list[list[Candidate]] = []
-        for group in by_kernel.values():
+        for group in groups:
             if batches and len(batches[-1]) + len(group) <= room:
                 batches[-1] += group
             else:
                 batches.append(group)
         return batches
 
+    def score_by_fold(self, candidates: Sequence[Candidate]) -> Strategy[Trial | None]:
+        """Judge a way of making candidates, given the one that it made from each split's training rows."""
+        trials = yield from self._trials([[candidate] for candidate in candidates])
+        return trials[0] if trials else None
+
     def _score_batch(self, batch: list[Candidate]) -> Strategy[list[Trial]]:
+        trials = yield from self._trials([batch] * len(self.splits))
+        yield _note(trials, self.study, len(trials))
+        return trials
+
+    def _trials(self, batches: list[list[Candidate]]) -> Strategy[list[Trial]]:
         study, metric = self.study, METRICS[self.study.metric]
         folds: list[Scored] = yield [
             Score(study.problem, split, tuple(batch), study.metric, study.tolerance, self._essential)
-            for split in self._splits
+            for split, batch in zip(self.splits, batches, strict=True)
         ]
         if None in folds:
             return []
@@ -105,7 +120,7 @@ class Scorer:
             ok = status == "ok"
             trials.append(
                 Trial(
-                    candidate=batch[n],
+                    candidate=batches[0][n],
                     targets=study.problem.targets,
                     status=status,
                     score=score if ok else math.nan,
@@ -119,7 +134,6 @@ class Scorer:
                     origin=study.origin,
                 )
             )
-        yield _note(trials, study, len(batch))
         return trials
 
 
@@ -158,6 +172,14 @@ def distinct(trials: Iterable[Trial]) -> list[Trial]:
         key = trial.candidate, trial.targets, trial.rows, trial.tolerance, trial.full
         first.setdefault(key, trial)
     return list(first.values())
+
+
+def _halves(group: list[Candidate], room: int) -> list[list[Candidate]]:
+    """Parts of at most 8 candidates, or `room`, in which those that differ in C alone stay neighbours."""
+    if len(group) <= max(room, 8):
+        return [group]
+    group, middle = sorted(group, key=Candidate.solving_order), len(group) // 2
+    return _halves(group[:middle], room) + _halves(group[middle:], room)
 
 
 def _mean_of_known(scores: Floats) -> Floats:

@@ -60,6 +60,14 @@ class State(NamedTuple):
     wanted: Ints  # out: the kernel rows that the next round needs
 
 
+_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"nsz", "arcp", "contract", "reassoc"}}
+
+
 def compiled(function: F) -> F:
-    fast = {"nsz", "arcp", "contract", "reassoc"}
-    return cast(F, njit(cache=True, nogil=True, error_model="numpy", fastmath=fast)(function))
+    """For a function that Python calls."""
+    return cast(F, njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
+
+
+def inner(function: F) -> F:
+    """For one that only compiled code may call. Without wrappers it compiles much sooner."""
+    return cast(F, njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function))

@@ -33,6 +33,7 @@ from svmfleet.core.solver.layout import (
     Fits,
     State,
     compiled,
+    inner,
 )
 
 _INDEX = BLOCK - 1
@@ -42,15 +43,15 @@ _PATIENCE = 50  # rounds without a lower objective that make a stall
 _CALL_WORK = 5e8  # work is counted in units of about one vectorised multiply-add; this is about 0.05 s
 
 
-@compiled
-def _slopes(beta: float, low: float, high: float, tube: float) -> tuple[float, float]:
+@inner
+def _slopes(beta: float, low: float, high: float, tube: float, shift: float) -> tuple[float, float]:
     """What to add to a residual to get the gain of raising a variable, and the cost of lowering it."""
     up = -tube if beta >= 0 else tube
     down = tube if beta <= 0 else -tube
-    return (up if beta < high else -_BLOCKED), (down if beta > low else _BLOCKED)
+    return (up + shift if beta < high else -_BLOCKED), (down + shift if beta > low else _BLOCKED)
 
 
-@compiled
+@inner
 def _stop(beta: float, low: float, high: float, tube: float, rising: bool) -> float:
     """The bound, or the kink at zero, that a moving variable meets first."""
     if rising:
@@ -58,23 +59,23 @@ def _stop(beta: float, low: float, high: float, tube: float, rising: bool) -> fl
     return 0.0 if beta > 0 and tube > 0 else low
 
 
-@compiled
+@inner
 def _is_free(beta: float, low: float, high: float, tube: float) -> bool:
     return (low < beta) & (beta < high) & ((beta != 0) | (tube == 0))
 
 
-@compiled
+@inner
 def _bits(value: Any) -> Any:
     """A float32's bits. Positive floats order as these do, and an integer maximum vectorises."""
     return np.float32(value).view(np.int32)
 
 
-@compiled
+@inner
 def _tagged(bits: Any, index: int) -> Any:
     return np.int32((bits & ~_INDEX) | index)
 
 
-@compiled
+@inner
 def _pair_steps(
     block: Tile, residual: Floats, box: Floats, tube: Floats, level: Floats, goal: float, limit: int
 ) -> int:
@@ -89,10 +90,13 @@ def _pair_steps(
         gradient[k], diagonal[k] = residual[k] - level[0], block[k, k] / 2
         scale = max(scale, abs(block[k, k]))
     for side in range(sides):
+        shift = level[0] - level[side]  # the arg-max keeps few digits, so each side is centred on its level
         for k in range(width):
             up[side, k], down[side, k] = -_BLOCKED, _BLOCKED
         for k in range(size):
-            up[side, k], down[side, k] = _slopes(box[0, side, k], box[1, side, k], box[2, side, k], tube[k])
+            up[side, k], down[side, k] = _slopes(
+                box[0, side, k], box[1, side, k], box[2, side, k], tube[k], shift
+            )
     flat = real(4 * np.finfo(block.dtype).eps * scale)  # stands in for a curvature that is not positive
     i, j, side, settled, moved = 0, 0, 0, 0, real(0)
     for step in range(limit):
@@ -126,13 +130,14 @@ def _pair_steps(
         length = min(newton, stop_i - beta_i, beta_j - stop_j)
         box[0, side, i] = beta_i = stop_i if length == stop_i - beta_i else beta_i + length
         box[0, side, j] = beta_j = stop_j if length == beta_j - stop_j else beta_j - length
-        up[side, i], down[side, i] = _slopes(beta_i, box[1, side, i], box[2, side, i], tube[i])
-        up[side, j], down[side, j] = _slopes(beta_j, box[1, side, j], box[2, side, j], tube[j])
+        shift = level[0] - level[side]
+        up[side, i], down[side, i] = _slopes(beta_i, box[1, side, i], box[2, side, i], tube[i], shift)
+        up[side, j], down[side, j] = _slopes(beta_j, box[1, side, j], box[2, side, j], tube[j], shift)
         moved = real(length)
     return limit
 
 
-@compiled
+@inner
 def _apply(kernel: Tile, slot: Ints, cells: Ints, change: Floats, residual: Floats) -> float:
     """residual −= K·change. Returns the work."""
     n = slot.size
@@ -163,7 +168,7 @@ def _apply(kernel: Tile, slot: Ints, cells: Ints, change: Floats, residual: Floa
     return 0.7 * moved.size * n
 
 
-@compiled
+@inner
 def _gather(kernel: Tile, slot: Ints, state: State, taken: Mask, size: int) -> float:
     """Make the block that of the `size` taken cells, leaving in place those that it has. Returns the work."""
     n, block, chosen, held = slot.size, state.block, state.chosen, state.counters[0].held
@@ -196,7 +201,7 @@ def _gather(kernel: Tile, slot: Ints, state: State, taken: Mask, size: int) -> f
     return 10.0 * count * size
 
 
-@compiled
+@inner
 def _true_places(mask: Mask) -> Ints:
     places, count = np.empty(mask.size + 1, np.int64), 0
     for k in range(mask.size):
@@ -205,7 +210,7 @@ def _true_places(mask: Mask) -> Ints:
     return places[:count]
 
 
-@compiled
+@inner
 def _pair_round(
     kernel: Tile, slot: Ints, fits: Fits, state: State, size: int, goal: float, limit: int
 ) -> float:
@@ -229,19 +234,19 @@ def _pair_round(
     return steps * _step_work(size) + _apply(kernel, slot, cells, change, state.residual)
 
 
-@compiled
+@inner
 def _step_work(size: int) -> float:
     return 400.0 + 1.5 * size
 
 
-@compiled
+@inner
 def _face_work(free: int, factored: int, n: int) -> float:
     """A guess, made before the step: new columns of the factor, variables that meet a bound, the residual."""
     new = max(free - factored, 0) + 0.1 * free
     return (0.2 * new + 0.08 * free) * free * (free + 200.0) + (0.7 if n <= BLOCK else 5.0) * free * n
 
 
-@compiled
+@inner
 def _remove(factor: Floats, members: Ints, count: int, place: int, carried: Floats) -> None:
     """Take a member out of the factor by Givens rotations, which also turn each row of `carried`."""
     last = np.uint64(count - 1)
@@ -266,7 +271,7 @@ def _remove(factor: Floats, members: Ints, count: int, place: int, carried: Floa
             carried[c, a], carried[c, a + 1] = cos * p + sin * q, cos * q - sin * p
 
 
-@compiled
+@inner
 def _refactor(kernel: Tile, slot: Ints, state: State, free: Ints, variables: int) -> None:
     """Make the factor that of the `free` variables, keeping what it can of the last one."""
     n, cells = slot.size, state.residual.size
@@ -321,7 +326,7 @@ def _refactor(kernel: Tile, slot: Ints, state: State, free: Ints, variables: int
             factor[a, k] = line[k] * inverse
 
 
-@compiled
+@inner
 def _dot(a: Floats, b: Floats, first: int, last: int) -> float:
     total = 0.0
     for k in range(np.uint64(first), np.uint64(last)):
@@ -329,7 +334,7 @@ def _dot(a: Floats, b: Floats, first: int, last: int) -> float:
     return total
 
 
-@compiled
+@inner
 def _face_round(kernel: Tile, slot: Ints, fits: Fits, state: State, free: Ints) -> float:
     """Minimise over the free variables, fixing each that meets a bound on the way. Returns the work."""
     fit, (_, sides, cells) = state.counters[0].fit, fits.beta.shape
@@ -385,11 +390,11 @@ def _face_round(kernel: Tile, slot: Ints, fits: Fits, state: State, free: Ints) 
     moved, change = np.empty(free.size, np.int64), np.empty(free.size)
     for a in range(free.size):
         moved[a], change[a] = free[a] % cells, beta[free[a]] - before[a]
-    fits.steps[fit] += 1 + free.size - count
+    fits.steps[fit] += free.size  # about what it costs, in pair steps
     return work + _apply(kernel, slot, moved, change, state.residual)
 
 
-@compiled
+@inner
 def _survey(fits: Fits, fit: int, residual: Floats, urge: Floats, free: Ints) -> tuple[float, float, int]:
     """Set the levels, how much each cell wants to rise and to fall, and the list of free variables.
 
@@ -402,7 +407,7 @@ def _survey(fits: Fits, fit: int, residual: Floats, urge: Floats, free: Ints) ->
         beta, low, high = fits.beta[fit, side], fits.low[fit, side], fits.high[fit, side]
         gain, cost = urge[2 * side], urge[2 * side + 1]
         for k in range(cells):
-            up, down = _slopes(beta[k], low[k], high[k], tube[k])
+            up, down = _slopes(beta[k], low[k], high[k], tube[k], 0.0)
             gain[k], cost[k] = residual[k] + up, -(residual[k] + down)
             objective += tube[k] * abs(beta[k]) - 0.5 * beta[k] * (y[k] + residual[k])
         top, bottom = _largest(gain), -_largest(cost)
@@ -420,7 +425,7 @@ def _survey(fits: Fits, fit: int, residual: Floats, urge: Floats, free: Ints) ->
     return worst, objective, count
 
 
-@compiled
+@inner
 def _largest(values: Floats) -> float:
     """The maximum, by way of the bits, because a floating-point maximum does not vectorise."""
     best = np.int64(-(2**63))
@@ -430,9 +435,9 @@ def _largest(values: Floats) -> float:
     return float(np.int64(best ^ ((best >> 63) & 0x7FFFFFFFFFFFFFFF)).view(np.float64))
 
 
-@compiled
+@inner
 def _choose(urge: Floats, free: Ints, state: State, size: int) -> Mask:
-    """The free cells or, if they are too many, a part of those in the block; then the top of each row of `urge`."""
+    """The free cells (if too many, most of those in the block), then the top of each row of `urge`."""
     ways, cells = urge.shape
     taken, counters = np.zeros(cells, np.bool_), state.counters[0]
     for variable in free:
@@ -475,7 +480,7 @@ def _choose(urge: Floats, free: Ints, state: State, size: int) -> Mask:
     return taken
 
 
-@compiled
+@inner
 def _start(fits: Fits, fit: int, residual: Floats) -> None:
     ratio = fits.warm[fit]
     if not ratio:
@@ -490,7 +495,7 @@ def _start(fits: Fits, fit: int, residual: Floats) -> None:
             fits.beta[fit, side, k] = high if last == fits.high[fit - 1, side, k] else scaled
 
 
-@compiled
+@inner
 def _missing(slot: Ints, variables: Ints, wanted: Ints) -> bool:
     missing = False
     for a in range(variables.size):
@@ -546,9 +551,8 @@ def advance(kernel: Tile, slot: Ints, fits: Fits, state: State, tolerance: float
                 if _missing(slot, _true_places(taken), state.wanted):
                     return size
                 spent = _gather(kernel, slot, state, taken, size)
-                goal = max(
-                    goal, 0.01 * violation * (size < cells)
-                )  # the cells left out will change the picture
+                if size < cells:  # the cells left out will change the picture, so precision can wait
+                    goal = max(goal, 0.01 * violation)
             due = min((price - counters.credit) / _step_work(size), 8.0 * size)
             spent += _pair_round(kernel, slot, fits, state, size, goal, int(max(due, 0.3 * size)) + 20)
             work += spent
