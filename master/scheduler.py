@@ -8,6 +8,7 @@ from svmfleet.protocol.messages import BEAT_SECONDS, LEASE_SECONDS
 
 DEATHS = 3
 SETTLE_SECONDS = 2.0  # workers are still coming back for this long after the master starts or one leaves
+_QUIET_SECONDS = 3 * BEAT_SECONDS  # a worker that is silent for longer keeps its tasks but gets no more
 _AHEAD_SECONDS = 0.05  # a slot is sent this much work ahead, to hide the round trip
 _AHEAD_TASKS = 32
 _STRAGGLER_SECONDS = 1.0  # a task gets a second worker after this long, and after
@@ -78,6 +79,7 @@ class Scheduler:
         self.tasks: dict[bytes, TaskState] = {}
         self.workers: dict[str, WorkerState] = {}
         self.suspects: dict[bytes, None] = {}
+        self.quiet: set[str] = set()
         self._slots = 0
         self._free: OrderedDict[str, None] = OrderedDict()  # workers that may have a free slot
         self._copied: dict[bytes, None] = {}  # tasks with more than one holder
@@ -124,6 +126,7 @@ class Scheduler:
 
     def heard(self, worker: str, now: float) -> None:
         self.workers[worker].heard = now
+        self.quiet.discard(worker)
 
     def leave(self, worker: str) -> None:
         """By itself this counts against no task: machines sleep, and networks fail."""
@@ -134,6 +137,7 @@ class Scheduler:
                 self._take_back(worker, key)
             self._slots -= self.workers.pop(worker).slots
             self._free.pop(worker, None)
+            self.quiet.discard(worker)
             self._settled = self._checked + SETTLE_SECONDS
 
     def crashed(self, worker: str) -> None:
@@ -171,7 +175,8 @@ class Scheduler:
         check = now - self._checked >= BEAT_SECONDS
         if check:
             self._checked = now
-            for worker in [name for name, state in self.workers.items() if now - state.heard > LEASE_SECONDS]:
+            self.quiet = {name for name, state in self.workers.items() if now - state.heard > _QUIET_SECONDS}
+            for worker in sorted(w for w in self.quiet if now - self.workers[w].heard > LEASE_SECONDS):
                 self.leave(worker)
                 self._out.append(Evict(worker))
         for job in list(self.jobs.values()) if self.workers and now >= self._settled else ():
@@ -223,8 +228,8 @@ class Scheduler:
             self._start(worker, next(iter(job.ready)), now)
 
     def _isolate_suspects(self, now: float) -> set[str]:
-        """Start each on an idle worker. Returns the workers that are to get nothing until they are idle."""
-        draining: set[str] = set()
+        """Start each on an idle worker. Returns the workers that are to get nothing else for now."""
+        draining = set(self.quiet)
         for key in list(self.suspects):
             unfit = draining | self.tasks[key].job.barred.keys()
             fit = (name for name, state in self.workers.items() if not state.alone and name not in unfit)

@@ -9,28 +9,27 @@ import pytest
 from lab import Lab, each_process, until
 from sklearn.datasets import load_diabetes
 
-SEARCHES = ("bfs", "ga")
+from svmfleet.core.search.scoring import RUN_CELLS
+
+# Rows and budget. The table for `ga` is small enough for workers to evolve whole islands.
+SEARCHES = {"bfs": (442, 160), "ga": (RUN_CELLS // 2, 500)}
 
 
 @pytest.fixture(scope="module")
 def options(tmp_path_factory):
-    x, y = load_diabetes(return_X_y=True)
-    table = tmp_path_factory.mktemp("table") / "diabetes.csv"
-    np.savetxt(table, np.c_[x, y], delimiter=",", header="a,b,bmi,d,e,f,g,h,i,j,y", comments="")
-    return lambda search: [
-        str(table),
-        "--target=bmi,y",
-        f"--search={search}",
-        "--budget=160",
-        "--no-estimate",
-    ]
+    folder, table, options = tmp_path_factory.mktemp("tables"), np.c_[load_diabetes(return_X_y=True)], {}
+    for search, (rows, budget) in SEARCHES.items():
+        np.savetxt(folder / f"{search}.txt", table[:rows])
+        options[search] = [folder / f"{search}.txt", "--target=3,11", "--no-estimate"]
+        options[search] += [f"--search={search}", f"--budget={budget}"]
+    return options
 
 
 @pytest.fixture(scope="module")
 def undisturbed(options, tmp_path_factory):
     folder = tmp_path_factory.mktemp("undisturbed")
     for search in SEARCHES:
-        tune = [sys.executable, "-m", "svmfleet", "tune", *options(search), "--threads=1"]
+        tune = [sys.executable, "-m", "svmfleet", "tune", *options[search], "--threads=1"]
         subprocess.run([*tune, "--out", folder / search], check=True, capture_output=True)
     return {search: (folder / search / "trials.csv").read_bytes() for search in SEARCHES}
 
@@ -84,7 +83,7 @@ def kill_all_workers(lab, job):
     ],
 )
 def test_a_fault_changes_no_trial(lab, options, undisturbed, search, fault, tmp_path):
-    job = int(lab.command("submit", *options(search), "--detach", check=True).stdout)
+    job = int(lab.command("submit", *options[search], "--detach", check=True).stdout)
     until(lambda: lab.client.status(job).evaluations)
     assert lab.client.status(job).state == "running"
     fault(lab, job)

@@ -26,7 +26,9 @@ def check_invariants(scheduler):
     for name, worker in scheduler.workers.items():
         assert all(name in scheduler.tasks[key].holders for key in worker.held)
         assert not worker.alone or len(worker.held) == 1
-        if len(worker.held) < worker.slots and not worker.alone and not scheduler.suspects:
+        if len(worker.held) < worker.slots and not (
+            worker.alone or scheduler.suspects or name in scheduler.quiet
+        ):
             assert not any(job.ready and name not in job.barred for job in scheduler.jobs.values())
 
 
@@ -67,6 +69,12 @@ def test_a_silent_worker_loses_its_lease_and_its_late_answer_counts_once():
     assert scheduler.finish("a", b"1.0", 1.0) == 1
     assert scheduler.finish("b", b"1.0", 1.0) is None
     assert step(scheduler, 21) == [Tell("drop", "a", 0, b"unknown"), Tell("drop", "b", 1, b"1.0")]
+
+
+def test_a_worker_that_misses_heartbeats_gets_no_task_until_it_is_heard():
+    scheduler = fleet(1, a=1)
+    assert step(scheduler, 3, alive=False) == []
+    assert step(scheduler, 3.1) == [Tell("start", "a", 1, b"1.0")]
 
 
 def test_a_straggler_is_copied_once_and_the_copy_gives_way_to_new_work():
