@@ -45,7 +45,7 @@ def _data(result: Result) -> Iterator[str]:
             f" {counted(len(forecast.lags), 'past value')} of each target."
         )
     if len(result.outcome.best) > 1:
-        yield "Parameters were chosen separately for different targets."
+        yield "Each target had its own parameters."
     elif len(schema.targets) > 1:
         bias = " and one bias" if job.outputs == "shared-bias" else ", with a bias each"
         yield f"The targets shared one set of parameters{bias}."
@@ -111,9 +111,11 @@ def _search(result: Result) -> Iterator[str]:
     yield f"These covered {_joined(spans)}."
     if screened := sum(not trial.full for trial in trials):
         yield (
-            "Screenings on fewer rows or folds, or at a looser tolerance,"
-            f" made up {screened:,} of the trials and could not be chosen."
+            "Screenings, on fewer rows or folds or at a looser tolerance,"
+            f" made up {screened:,} of the trials; the chosen parameters were then scored in full."
         )
+    if job.search == "auto" and any(trial.candidate.widths for trial in result.outcome.best):
+        yield "Feature widths were proposed by the marginal likelihood of a Gaussian process."
     if failed := sum(trial.status != "ok" for trial in trials):
         yield f"In {counted(failed, 'trial')} the solver did not converge, which excluded the candidate."
     if job.select_features:
@@ -145,9 +147,6 @@ def _validation(result: Result) -> Iterator[str]:
         scheme = f"{kind}{folds}-fold cross-validation"
     if data.group is not None:
         scheme += ", with no group split between training and validation"
-    repeats = {len(trial.fold_losses) // folds for trial in result.outcome.best}
-    if min(repeats) > 1:
-        scheme += f", repeated {' or '.join(map(str, sorted(repeats)))} times for the final choice"
     mean = (
         ", averaged over the targets of a model"
         if any(len(t.targets) > 1 for t in result.outcome.best)

@@ -5,7 +5,7 @@ from pathlib import Path, PureWindowsPath
 import msgspec
 from jinja2 import Environment, StrictUndefined
 
-from svmfleet.report import answer, methods, predictions, search, shares
+from svmfleet.report import answer, convergence, landscape, methods, predictions, shares
 from svmfleet.report.blocks import Section
 from svmfleet.report.plotting import ASSETS, plotly_js
 from svmfleet.report.words import targets_of
@@ -14,7 +14,8 @@ from svmfleet.result import Result
 _PARTS = (
     answer.sections,
     predictions.sections,
-    search.sections,
+    landscape.sections,
+    convergence.sections,
     shares.features,
     shares.work,
     methods.sections,

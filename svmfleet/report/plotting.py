@@ -15,6 +15,13 @@ from svmfleet.report.blocks import Spec
 ASSETS = files("svmfleet.report") / "assets"
 MOST_CHARTS = 24  # in one section
 BLUE, ORANGE, GREY = "#1f63b5", "#d9590b", "#8a94a3"
+STAR: Spec = {  # the chosen model
+    "mode": "markers",
+    "marker": {"symbol": "star", "size": 16, "color": ORANGE, "line": {"color": "white", "width": 1}},
+    "showlegend": False,
+    "cliponaxis": False,
+    "hovertemplate": "Chosen: %{x:.4~g}, %{y:.4~g}<extra></extra>",
+}
 
 
 def plotly_js() -> str:

@@ -2,6 +2,7 @@
 
 from svmfleet.core.candidate import Candidate
 from svmfleet.core.job import Job
+from svmfleet.core.metrics import METRICS
 from svmfleet.result import Result
 from svmfleet.tables.wording import listed
 from svmfleet.trials import parameters
@@ -44,6 +45,11 @@ SEARCH_NAMES = {
 
 def scalar_parameters(candidate: Candidate, job: Job) -> dict[str, float]:
     return {name: value for name, value in parameters(candidate, job).items() if name != "widths"}
+
+
+def about_search_scores(result: Result) -> str:
+    better = "higher" if METRICS[result.metric].higher_is_better else "lower"
+    return f"These are search scores ({result.metric}, {better} is better), not the error to expect."
 
 
 def targets_of(result: Result, targets: tuple[int, ...]) -> str:

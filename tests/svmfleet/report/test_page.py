@@ -67,7 +67,8 @@ def test_names_in_any_script_stay_text(show, small):
 
 def test_classes_in_any_script_stay_text(show):
     codes = np.arange(50) % 5
-    page = show(svmfleet.tune(codes[:, None] + np.linspace(0, 0.1, 50)[:, None], np.array(NAMES)[codes]))
+    x = codes[:, None] + np.linspace(0, 0.1, 50)[:, None]
+    page = show(svmfleet.tune(x, np.array(NAMES)[codes], search="grid", params={"C": [10, 100], "gamma": 1}))
     matrix = page.locator("section", has_text="Confusion matrix")
     assert matrix.locator(".ytick text").all_text_contents() == sorted(NAMES)
     assert sorted(matrix.locator(".heatmap-label").all_text_contents()) == ["0"] * 20 + ["10"] * 5

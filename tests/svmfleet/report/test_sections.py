@@ -89,12 +89,26 @@ def test_screenings_and_failures_are_kept_apart_from_what_could_win(read, waves,
     failed = variant(result, {"C": 1e9}, status="step-limit", score=np.nan, loss=np.inf)
     report = read(with_trials(result, [*screened, failed]))
     full, rough = report["Score over the parameters"].charts
-    assert (full.title, rough.title) == ("RBF kernel", "Matérn 3/2 kernel, screened on 20 rows")
+    assert (full.title, rough.title) == (
+        "y1, y2: RBF kernel",
+        "y1, y2: Matérn 3/2 kernel, screened on 20 rows",
+    )
     crosses, _, star = full.traces
     assert (crosses["x"], star["x"]) == ([1e9], [result.best_params["C"]])
-    assert report["Convergence"].charts[0].traces[-1]["y"][-1] == result.best_score
+    lines = [trace for trace in report["Convergence"].charts[0].traces if trace["mode"] == "lines"]
+    assert {line["line"]["dash"]: line["y"][-1] for line in lines} == {"solid": result.best_score, "dot": 0}
     assert "made up 2 of the trials" in report["Methods"].text
     assert "In 1 trial the solver did not converge" in report["Methods"].text
+
+
+def test_the_default_search_shows_its_screenings_and_marks_each_winner(read, waves):
+    report = read(result := svmfleet.tune(*waves(80), estimate=False))
+    maps, curves = (report[title].charts for title in ("Score over the parameters", "Convergence"))
+    starred = [chart.traces[-1] for chart in maps if chart.traces[-1]["marker"].get("symbol") == "star"]
+    assert {star["x"][0] for star in starred} == {trial.candidate.C for trial in result.outcome.best}
+    for chart, best in zip(curves, result.outcome.best, strict=False):
+        assert [t["y"] for t in chart.traces if t.get("marker", {}).get("symbol") == "star"] == [[best.score]]
+    assert all(any(trace["mode"] == "lines" for trace in chart.traces) for chart in curves)
 
 
 def test_each_island_has_its_own_line(read, waves):
