@@ -1,4 +1,4 @@
-"""The default run, error estimate included, beside GridSearchCV on the reference grid for each target. One thread."""
+"""The default run with its estimate, beside GridSearchCV on the reference grid for each target."""
 
 from collections.abc import Iterator
 from functools import partial

@@ -1,4 +1,4 @@
-"""Large tables on one thread: one fit with its kernel, predictions, and memory. C = 16, ε = 0.1, γ = 1 ÷ features."""
+"""Large tables on one thread: one fit (C = 16, ε = 0.1, γ = 1 ÷ features), predictions, and memory."""
 
 import multiprocessing
 from collections.abc import Iterator

@@ -26,7 +26,7 @@ def fold_labels(rows: int) -> np.ndarray:
 
 
 def scaled(estimator, x: np.ndarray, y: np.ndarray, each: bool = True):
-    """The estimator behind per-fold scaling, and the prefix of its parameters' names. `each`: one copy a target."""
+    """The estimator behind per-fold scaling, and its parameters' prefix. `each`: one copy a target."""
     several = each and y.ndim == 2 and y.shape[1] > 1
     imputer = [SimpleImputer(strategy="median")] if np.isnan(x).any() else []
     steps = make_pipeline(

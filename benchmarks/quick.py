@@ -1,4 +1,4 @@
-"""Time to a good model: --effort quick beside liquidSVM and Optuna, on one thread and a table's first target."""
+"""--effort quick beside liquidSVM and Optuna, on one thread and a table's first target."""
 
 from collections.abc import Iterator
 from functools import partial

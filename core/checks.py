@@ -100,7 +100,7 @@ def _check_rows(job: Job, data: Dataset, rows: Ints) -> None:
         raise InputError("The target has one class only, so there is nothing to tell apart.")
     if job.metric == "homogenised-mse":
         mean, deviation = mean_and_deviation(y)
-        for target in np.flatnonzero(np.abs(mean) <= 1e-14 * deviation):
+        for target in np.flatnonzero(np.abs(mean) <= 1e-14 * deviation).tolist():
             raise InputError(
                 f"homogenised-mse divides by a target's mean, and that of target {target + 1} is zero."
             )

@@ -38,6 +38,9 @@ class Dataset(Struct, frozen=True, eq=False, dict=True):
         if not all(0 <= column < self.x.shape[1] for column in self.categorical):
             raise ValueError("a categorical column is not a column of x")
 
+    def y_of(self, rows: Ints, targets: tuple[int, ...]) -> Floats:
+        return self.y[rows].take(targets, axis=1)
+
     @cached_property
     def digest(self) -> str:
         """Names the content, so that tasks and caches can refer to it."""

@@ -6,6 +6,7 @@ Its widths are only a proposal, which support-vector fits on the folds then acce
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -15,14 +16,15 @@ from svmfleet.core.kernels import KERNELS
 from svmfleet.core.prepared import Context, inputs_of, targets_of
 from svmfleet.core.tasks import Weigh, Weighed
 
+Cost = Callable[[Floats], tuple[float, Floats]]
+
+_NEGLIGIBLE = 0.04  # times the root of the rows, in log likelihood
 _LEAST_ROWS = 30
 _SPREAD = 1.0  # the prior's standard deviation of a log width around the common one
 _NUDGE = 1e-7
 
 
 def weigh(context: Context, task: Weigh) -> Weighed:
-    from scipy.optimize import minimize  # a third of a second that other tasks need not pay
-
     inputs = inputs_of(context, task.split, task.candidate)
     training = targets_of(context, task.split, task.problem, task.candidate, inputs.train).training
     known = np.flatnonzero((training.weight > 0).all(axis=0))
@@ -41,26 +43,44 @@ def weigh(context: Context, task: Weigh) -> Weighed:
         return value, gradient[:2]
 
     bounds = [(-14.0, 5.0), (-5.0, 5.0)] + [(-7.0, 7.0)] * features
-    options = {"maxiter": 30, "ftol": 2e-4 / len(rows) ** 0.5}
     with context.workspace.hold(None, 0, bytes, 0, 80 * len(rows) ** 2, context.poll):
-        plain = minimize(common, [-3.0, 0.0], jac=True, method="L-BFGS-B", bounds=bounds[:2], options=options)
-        start = np.append(plain.x, np.zeros(features))
-        best = minimize(cost, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
-    widths = np.exp(-best.x[2:]) * (task.candidate.widths or 1.0)
+        plain = _minimum(common, np.array([-3.0, 0.0]), bounds[:2], len(rows))
+        best = _minimum(cost, np.append(plain[1], np.zeros(features)), bounds, len(rows))
+    widths = np.exp(-best[1][2:]) * (task.candidate.widths or 1.0)
     # Scaled so that the features' total variance, and with it gamma's range, stays as it was.
     variance = np.bincount(inputs.transform.source, points.var(axis=0), features)
     before = variance * np.square(task.candidate.widths or 1.0)
     widths *= np.sqrt((before / widths**2).sum() / before.sum()) if before.any() else 1.0
-    return Weighed(
-        tuple(float(f"{width:.3g}") for width in widths), float(plain.fun - best.fun) * len(rows) ** 0.5
+    return Weighed(tuple(float(f"{width:.3g}") for width in widths), plain[0] - best[0])
+
+
+def _minimum(cost: Cost, start: Floats, bounds: list[tuple[float, float]], rows: int) -> tuple[float, Floats]:
+    """By L-BFGS, until two steps have gained next to nothing."""
+    from scipy.optimize import minimize  # a third of a second that other tasks need not pay
+
+    scale, history = rows**0.5, [np.inf, np.inf]  # the scale makes the first step one of about the right size
+
+    def scaled(values: Floats) -> tuple[float, Floats]:
+        value, gradient = cost(values)
+        return value / scale, gradient / scale
+
+    def watch(intermediate_result: Any) -> None:
+        history.append(intermediate_result.fun * scale)
+        if history[-3] - history[-1] < _NEGLIGIBLE * scale:
+            raise StopIteration
+
+    found = minimize(
+        scaled, start, jac=True, method="L-BFGS-B", bounds=bounds, callback=watch, options={"maxiter": 30}
     )
+    return float(found.fun) * scale, found.x
 
 
 def _cost(
     candidate: Candidate, points: Floats, source: Ints, features: int, y: Floats, poll: Callable[[], None]
-) -> Callable[[Floats], tuple[float, Floats]]:
-    """Minus the log posterior of (log noise share, log common scale, each feature's log scale), and its gradient.
+) -> Cost:
+    """Minus the log posterior, and its gradient.
 
+    Its arguments are the logs of the noise's share, of a common scale and of each feature's own scale.
     Each target's own variance is set to its best value, which has a closed form.
     """
     count, targets = y.shape
@@ -100,7 +120,7 @@ def _cost(
         gradient = np.concatenate(
             [[trust * noise * inverse.trace() / 2, by_feature.sum()], by_feature + pull]
         )
-        return float(value) / count**0.5, gradient / count**0.5
+        return float(value), gradient
 
     return cost
 

@@ -42,8 +42,10 @@ def execute(task: Task, data: Dataset, workspace: Workspace, control: Control) -
 def warm_up() -> None:
     """Compile the solver, or load it from the cache."""
     x = np.arange(4.0)[:, None]
-    task = Score(Problem(), Split().cut(Cut(2, 0)), (Candidate(),), "mse")
-    execute(task, Dataset(x, x), Workspace(2**26, 1), Control())
+    # The large C calls for the float64 solver, which later starts can load when a job needs it.
+    for c in [1.0] if is_compiled() else [1.0, 1e9]:
+        task = Score(Problem(), Split().cut(Cut(2, 0)), (Candidate(C=c),), "mse")
+        execute(task, Dataset(x, x), Workspace(2**26, 1), Control())
 
 
 def is_compiled() -> bool:
@@ -60,7 +62,7 @@ def _score(context: Context, task: Score) -> Scored:
     data, metric, targets = context.data, METRICS[task.metric], task.problem.targets
 
     def make_reference() -> tuple[Reference, int]:
-        y = data.y[np.ix_(split_rows(data, task.split.scope)[0], targets)]
+        y = data.y_of(split_rows(data, task.split.scope)[0], targets)
         return Reference(y, data.classes), y.nbytes
 
     reference = context.workspace.cached((data.digest, task.split.scope, targets), make_reference)
@@ -74,7 +76,7 @@ def _score(context: Context, task: Score) -> Scored:
         fitter = Fitter(
             context, task.problem, task.split, [task.candidates[n] for n in places], task.tolerance
         )
-        y = data.y[fitter.inputs.validation][:, targets]
+        y = data.y_of(fitter.inputs.validation, targets)
         for solutions in () if fitter.overflows else fitter.solutions():
             solved = [places[n] for n in solutions.places]
             status[solved], steps[solved] = solutions.status, solutions.steps
@@ -91,7 +93,7 @@ def _fit(context: Context, task: Fit) -> Fitted:
     (solutions,) = fitter.solutions()
     status, inputs = STATUSES[solutions.status[0]], fitter.inputs
     if task.keep == "predictions":
-        y = data.y[np.ix_(inputs.train, task.problem.targets)]
+        y = data.y_of(inputs.train, task.problem.targets)
         weight = np.ones(len(y)) if data.weight is None else data.weight[inputs.train]
         plain = inputs_of(context, task.split, Candidate())
         baselines = explain.baselines(plain.points, y, weight, plain.queries, data.classes)

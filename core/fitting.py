@@ -106,8 +106,11 @@ class Fitter:
             solve(kernel, fits, self._tolerance, scratch, self._context.poll, self._step_limit)
             fits.beta.sum(axis=1, out=beta[some].reshape(-1, cells))
             upper, lower = fits.level[:, 0], fits.level[:, -1]
-            bias[some].flat, tube[some].flat = (upper + lower) / 2, (upper - lower) / 2 + fits.tube[:, 0]
-            status[some].flat, steps[some].flat = fits.status, fits.steps
+            bias[some].flat[:], tube[some].flat[:] = (
+                (upper + lower) / 2,
+                (upper - lower) / 2 + fits.tube[:, 0],
+            )
+            status[some].flat[:], steps[some].flat[:] = fits.status, fits.steps
         coefficients = beta.swapaxes(0, 1).reshape(len(places), -1, len(training.recency))
         return Solutions(places, status.max(axis=0), steps.sum(axis=0), coefficients, bias.T, tube.T)
 

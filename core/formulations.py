@@ -1,6 +1,6 @@
 """Each model as data for the solver's one quadratic programme.
 
-A column is one problem to solve for every candidate: a target, all the targets under one bias, or a pair of classes.
+A column is what is solved for each candidate: a target, all targets under one bias, or a pair of classes.
 """
 
 from collections.abc import Callable, Sequence
@@ -97,11 +97,11 @@ def _svc(fits: Fits, bound: Floats, tube: Floats, candidates: Sequence[Candidate
 def _nu_svr(fits: Fits, bound: Floats, tube: Floats, candidates: Sequence[Candidate]) -> None:
     """β is a positive and a negative part, each totalling ν·Σ bound ÷ 2. Their levels are bias ± ε.
 
-    The parts start equal and opposite, on the rows with the most extreme targets, where one of them will stay.
+    The parts start equal and opposite on the rows with the most extreme targets, where one of them will stay.
     """
     fits.high[:, 0], fits.low[:, 1] = bound, -bound
     cold = np.flatnonzero(fits.warm == 0)
-    nu = np.array([candidates[fit % len(candidates)].nu for fit in cold])
+    nu = np.array([candidates[fit % len(candidates)].nu for fit in cold.tolist()])
     places = cold[:, None], np.argsort(-np.abs(fits.y[cold]), axis=1, kind="stable")
     filled = bound[places].cumsum(axis=1)
     start = np.clip(nu[:, None] * filled[:, -1:] / 2 - (filled - bound[places]), 0, bound[places])

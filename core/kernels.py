@@ -73,7 +73,7 @@ class KernelTo:
     def __init__(self, candidate: Candidate, vectors: Floats) -> None:
         self._candidate, self._kernel, self._vectors = candidate, KERNELS[candidate.kernel], vectors
         if self._kernel.radial:
-            # ‖a − b‖² is the product of (a, 1, ‖a‖²) and (−2b, ‖b‖², 1), which far from the origin loses digits.
+            # ‖a − b‖² = (a, 1, ‖a‖²)·(−2b, ‖b‖², 1), which loses digits unless the origin is near.
             self._origin = vectors[0] if len(vectors) else 0.0
             near = vectors - self._origin
             self._vectors = np.column_stack([-2 * near, (near**2).sum(axis=1), np.ones(len(near))])

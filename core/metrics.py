@@ -61,7 +61,7 @@ def _mean(means: Floats, reference: Reference) -> Floats:
 
 
 def _nmse(means: Floats, reference: Reference) -> Floats:
-    return means[..., 0] / reference.deviation**2
+    return _mean(means, reference) / np.square(reference.deviation)
 
 
 def _moments(y: Floats, predicted: Floats, reference: Reference) -> list[Floats]:
@@ -72,7 +72,8 @@ def _moments(y: Floats, predicted: Floats, reference: Reference) -> list[Floats]
 def _pearson(means: Floats, reference: Reference) -> Floats:
     a, b, aa, bb, ab = np.moveaxis(means, -1, 0)
     spread = (aa - a * a) * (bb - b * b)
-    return np.where(spread > 1e-14, (ab - a * b) / np.sqrt(spread), 0 * spread)
+    correlation: Floats = np.where(spread > 1e-14, (ab - a * b) / np.sqrt(spread), 0 * spread)
+    return correlation
 
 
 def _whitened(y: Floats, predicted: Floats, reference: Reference) -> list[Floats]:

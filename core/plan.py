@@ -26,7 +26,7 @@ def plan(job: Job, data: Dataset) -> Strategy[Outcome]:
     choice = yield from choose(job, data, root, share)
     if not choice.best:
         raise SvmfleetError(
-            f"No candidate converged ({failures(choice.trials)}). Scale the features, or try a smaller C or gamma."
+            f"No candidate converged ({failures(choice.trials)}). Scale the data, or lower C or gamma."
         )
     yield Note(stage="finish")
     (model, relevance), held_out = yield Fork(
@@ -34,14 +34,7 @@ def plan(job: Job, data: Dataset) -> Strategy[Outcome]:
     )
     notes = list(dict.fromkeys(remarks(job, data, choice)))
     if held_out is None and job.estimate and job.effort != "quick":
-        reason = (
-            "the rows cannot be divided into folds within folds"
-            if not outer
-            else "its searches did not finish"
-        )
-        notes.append(
-            f"There is no estimate of the error: {reason}{' in time' if outer and job.time_limit else ''}."
-        )
+        notes.append(f"There is no estimate of the error: {_why_no_estimate(job, outer)}.")
     scores = dict(
         pair for trial in choice.best for pair in zip(trial.targets, trial.target_scores, strict=True)
     )
@@ -57,6 +50,16 @@ def plan(job: Job, data: Dataset) -> Strategy[Outcome]:
         held_out,
         tuple(notes),
     )
+
+
+def _why_no_estimate(job: Job, outer: list[Split]) -> str:
+    if not outer:
+        return "the rows cannot be divided into folds within folds"
+    if job.time_limit:
+        return "the time ran out before its searches ended"
+    if job.metric == "homogenised-mse":
+        return "on some of the rows no candidate had a score, as happens when a target's mean there is zero"
+    return "on some of the rows no candidate converged"
 
 
 def _final_fit(job: Job, data: Dataset, root: Split, choice: Choice) -> Strategy[tuple[Model, Floats]]:

@@ -72,7 +72,7 @@ def targets_of(
     data, scaled = context.data, candidate.preprocessing.scale_y == "standard" and not context.data.classes
 
     def make() -> tuple[Targets, int]:
-        y = data.y[np.ix_(train, problem.targets)]
+        y = data.y_of(train, problem.targets)
         centre, scale = mean_and_deviation(y) if scaled else (np.zeros(y.shape[1]), np.ones(y.shape[1]))
         scale = np.where(scale > 0, scale, 1.0)
         weight = ~np.isnan(y.T) * (1.0 if data.weight is None else data.weight[train])

@@ -62,7 +62,7 @@ class Transform(Struct, frozen=True, eq=False, dict=True):
 def fit_transform(
     x: Floats, categorical: tuple[int, ...], dropped: tuple[int, ...], how: Preprocessing
 ) -> Transform:
-    """Learn a transform from training rows. Its vectors are filled in step by step, each on the last's output."""
+    """Learn a transform from training rows. Each of its steps is fitted on the output of those before."""
     source, category = _layout(x, categorical, dropped)
     fill, pivot, knee, centre, shift = np.zeros((5, len(source)))
     scale = np.ones(len(source))
@@ -71,7 +71,7 @@ def fit_transform(
         return Transform(source, category, fill, pivot, knee, centre, scale, shift)
 
     numeric = category < 0
-    for column in np.flatnonzero(numeric & np.isnan(x).any(axis=0)[source]):
+    for column in np.flatnonzero(numeric & np.isnan(x[:, source]).any(axis=0)):
         values = x[:, source[column]]
         known = values[~np.isnan(values)]
         fill[column] = np.median(known) if known.size else 0.0

@@ -26,7 +26,7 @@ def remarks(job: Job, data: Dataset, choice: Choice) -> Iterator[str]:
     if folds < job.folds and data.fold is None and data.roles is None:
         yield f"The rows allow only {folds} of the {job.folds} folds asked for."
     if data.classes and (single := np.count_nonzero(np.unique(data.y[rows], return_counts=True)[1] == 1)):
-        yield f"Classes with one row: {single}. The model learns them, but a held-out score counts each as wrong."
+        yield f"Classes with one row: {single}. The model learns them, but held out, each is missed."
     if failed := failures(choice.trials):
         yield f"Some candidates did not converge and could not win ({failed})."
     given = {axis.name for axis in job.params}
@@ -42,4 +42,5 @@ def remarks(job: Job, data: Dataset, choice: Choice) -> Iterator[str]:
             value, ends = getattr(trial.candidate, axis.name), axis.values or (axis.low, axis.high)
             for side, end in ("lower", min(ends)), ("upper", max(ends)):
                 if end and np.isclose(value, end, rtol=1e-9, atol=0):
-                    yield f"The best {axis.name}, {value:g}, is at the {side} end of its range. A wider one may do better."
+                    best = f"The best {axis.name}, {value:g},"
+                    yield f"{best} is at the {side} end of its range. A wider one may do better."

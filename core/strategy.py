@@ -1,9 +1,11 @@
 """Strategies are generators that ask for tasks. The driver advances them, wherever the tasks run."""
 
+import math
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import count
+from statistics import fmean
 from typing import Any, Generic, TypeVar
 
 from msgspec import Struct
@@ -19,8 +21,9 @@ class Note:
 
     advance: float = 0.0  # a share of the whole job
     evaluations: int = 0
-    loss: float | None = None
-    score: float | None = None
+    best: tuple[float, float] | None = None  # a loss and its score
+    targets: tuple[int, ...] = ()  # those that `best` is for
+    all_targets: int = 0  # how many the data set has
     stage: str | None = None
 
 
@@ -68,7 +71,7 @@ class Driver(Generic[T]):
     def __init__(self, strategy: Strategy[T]) -> None:
         self.done = False
         self.progress = Progress()
-        self._best_loss = float("inf")
+        self._best: dict[tuple[int, ...], tuple[float, float]] = {}
         self._expired = False
         self._ids = count()
         self._fresh: list[tuple[int, Task]] = []
@@ -136,8 +139,13 @@ class Driver(Generic[T]):
         progress.fraction = min(progress.fraction + note.advance, 1.0)
         if progress.stage == "search":
             progress.evaluations += note.evaluations
-            if note.loss is not None and note.loss < self._best_loss:
-                self._best_loss, progress.best = note.loss, note.score
+            if note.best and note.best < self._best.get(note.targets, (math.inf, 0)):
+                self._best[note.targets] = note.best
+                together = [best for targets, best in self._best.items() if len(targets) == note.all_targets]
+                apart = [best for targets, best in self._best.items() if len(targets) < note.all_targets]
+                if len(apart) == note.all_targets:
+                    together.append((fmean(best[0] for best in apart), fmean(best[1] for best in apart)))
+                progress.best = min(together)[1] if together else None
 
 
 def drive(strategy: Strategy[T], execute: Callable[[Task], Result | None]) -> T:

@@ -52,7 +52,7 @@ class Scored(Struct, frozen=True, eq=False, tag=True):
 
 
 class Fit(Struct, frozen=True, tag=True):
-    """Fit one candidate on a split's training rows; keep the model, or its predictions of the validation rows."""
+    """Fit one candidate on a split's training rows; keep the model, or its validation predictions."""
 
     problem: Problem
     split: Split

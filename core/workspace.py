@@ -1,4 +1,4 @@
-"""What a pool of threads shares: a memory budget, the things cached within it, and each task's stop signals."""
+"""What a pool of threads shares: a memory budget and what is cached in it. Also a task's stop signals."""
 
 import threading
 from collections import OrderedDict
@@ -17,7 +17,6 @@ Buffer = NDArray[np.uint8]
 
 _CACHE_SHARE = 8  # prepared folds may take this part of the budget
 _CACHE_ENTRIES = 512
-_SPARES = 4  # unused buffers that stay when none of them suits
 _SLACK = 2**22
 _KEPT_BYTES = 2**28  # the most that is kept of prepared folds, and of kernels, for later tasks
 
@@ -53,10 +52,9 @@ def new_buffer(size: int) -> Buffer:
 
 @dataclass(eq=False)
 class _Holding:
-    """A buffer and what was built in it. Without a key, only the buffer is of use to others."""
+    """A buffer and what was built in it."""
 
     buffer: Buffer
-    key: Hashable = None
     value: Any = None
     users: int = 0
     building: threading.Lock = field(default_factory=threading.Lock)
@@ -69,9 +67,12 @@ class Workspace:
         self._cache_room = memory // _CACHE_SHARE
         self._room = memory - self._cache_room
         self.share = self._room // threads  # what one task may take without making others wait
+        self._most_spares = 2 * threads + 2
         self._changed = threading.Condition()
-        self._holdings: list[_Holding] = []  # least recently used first
-        self._reserved = 0
+        self._active: dict[Hashable, _Holding] = {}
+        self._kept: OrderedDict[Hashable, _Holding] = OrderedDict()  # unused, but later tasks may ask
+        self._spares: list[Buffer] = []  # worth keeping only because fresh pages are slow
+        self._active_bytes = self._kept_bytes = 0
         self._cache: OrderedDict[Hashable, tuple[Any, int]] = OrderedDict()
         self._cached = 0
 
@@ -109,13 +110,14 @@ class Workspace:
         if size + scratch + other > self._room:
             needed = (size + scratch + other) * _CACHE_SHARE / (_CACHE_SHARE - 1)
             raise InputError(f"This table needs --memory {needed / 2**20 + 1:.0f}M or more.")
+        own_key = object()
+        shared_key = object() if key is None else key
         with self._changed:
-            while not self._fits(key, size, scratch + other):
+            while self._active_bytes + scratch + other + size * (shared_key not in self._active) > self._room:
                 self._changed.wait(0.1)
                 poll()
-            self._reserved += other
-            shared, own = self._take(key, size), self._take(None, scratch)
-            self._evict(self._room - self._reserved)
+            self._active_bytes += other
+            shared, own = self._take(shared_key, size), self._take(own_key, scratch)
         try:
             with shared.building:
                 if shared.value is None:
@@ -123,51 +125,58 @@ class Workspace:
             yield shared.value, own.buffer
         finally:
             with self._changed:
-                self._reserved -= other
-                for holding in shared, own:
-                    holding.users -= 1
-                # Past the limit, the oldest kernels are forgotten, which makes their buffers spare.
-                kept = 0
-                for number, holding in enumerate(h for h in reversed(self._holdings) if not h.users):
-                    kept += holding.buffer.size * (holding.key is not None)
-                    if holding.key is None or kept > _KEPT_BYTES or number > _CACHE_ENTRIES:
-                        holding.key = holding.value = None
+                self._active_bytes -= other
+                self._give_back(shared_key, keep=key is not None)
+                self._give_back(own_key, keep=False)
                 self._changed.notify_all()
 
     def trim(self) -> None:
         """Give back the memory that no task is using."""
         with self._changed:
-            self._holdings = [holding for holding in self._holdings if holding.users]
-            self._cache.clear()
-            self._cached = 0
-
-    def _fits(self, key: Hashable, size: int, more: int) -> bool:
-        joins = key is not None and any(holding.key == key and holding.users for holding in self._holdings)
-        in_use = sum(holding.buffer.size for holding in self._holdings if holding.users)
-        return in_use + self._reserved + more + (0 if joins else size) <= self._room
+            for unused in self._kept, self._spares, self._cache:
+                unused.clear()
+            self._kept_bytes = self._cached = 0
 
     def _take(self, key: Hashable, size: int) -> _Holding:
-        """What has the key; or a spare buffer of about the size, since fresh pages are slow; or a new one."""
-        same = (h for h in self._holdings if key is not None and h.key == key)
-        spares = [h for h in reversed(self._holdings) if h.key is None and not h.users]
-        suitable = (h for h in spares if size <= h.buffer.size <= size + min(size, _SLACK))
-        holding = next(same, None) or next(suitable, None)
-        if holding is None:
-            for spare in spares[_SPARES:]:
-                self._holdings.remove(spare)
-            self._evict(self._room - self._reserved - size)
-            holding = _Holding(
-                new_buffer(size + min(size // 16, _SLACK))
-            )  # the next fold may have a row more
-        else:
-            self._holdings.remove(holding)
-        holding.key, holding.users = key, holding.users + 1
-        self._holdings.append(holding)
-        return holding
+        if key not in self._active:
+            holding = self._kept.pop(key, None)
+            self._kept_bytes -= holding.buffer.size if holding else 0
+            self._active[key] = holding = holding or _Holding(self._buffer(size))
+            self._active_bytes += holding.buffer.size
+            while self._spares and self._total() > self._room:
+                del self._spares[0]
+            while self._kept and self._total() > self._room:
+                self._forget_oldest()
+        self._active[key].users += 1
+        return self._active[key]
 
-    def _evict(self, limit: int) -> None:
-        excess = sum(holding.buffer.size for holding in self._holdings) - limit
-        for holding in [holding for holding in self._holdings if not holding.users]:
-            if excess > 0:
-                excess -= holding.buffer.size
-                self._holdings.remove(holding)
+    def _buffer(self, size: int) -> Buffer:
+        for place, spare in reversed(list(enumerate(self._spares))):
+            if size <= spare.size <= size + min(size, _SLACK):
+                return self._spares.pop(place)
+        # The next fold may have a row more. Room is made before the pages are written.
+        return new_buffer(size + min(size // 16, _SLACK))
+
+    def _give_back(self, key: Hashable, keep: bool) -> None:
+        holding = self._active[key]
+        holding.users -= 1
+        if holding.users:
+            return
+        del self._active[key]
+        self._active_bytes -= holding.buffer.size
+        if keep:
+            self._kept[key] = holding
+            self._kept_bytes += holding.buffer.size
+        else:
+            self._spares.append(holding.buffer)
+        while self._kept_bytes > _KEPT_BYTES or len(self._kept) > _CACHE_ENTRIES:
+            self._spares.append(self._forget_oldest())
+        del self._spares[: -self._most_spares]
+
+    def _forget_oldest(self) -> Buffer:
+        buffer = self._kept.popitem(last=False)[1].buffer
+        self._kept_bytes -= buffer.size
+        return buffer
+
+    def _total(self) -> int:
+        return self._active_bytes + self._kept_bytes + sum(spare.size for spare in self._spares)

@@ -27,6 +27,7 @@ _FINALISTS = 3
 # The first grids, in powers of two from the middle of the default ranges. Accuracy is flat in
 # places, so a climb on it must start nearer its goal.
 _GRID: dict[str, Sequence[float]] = {"gamma": (-1, 1), "C": (-4, -1), "epsilon": (1,)}
+_PROBES: dict[str, Sequence[float]] = {"gamma": (5, 8), "C": (-2,), "epsilon": (1,)}  # for fine detail
 _CLASS_GRID: dict[str, Sequence[float]] = {"gamma": (-4, -2, 0, 2, 4), "C": (-4, -2, 0, 3)}
 
 
@@ -64,10 +65,15 @@ def _families(screening: Screening) -> Strategy[list[Trial]]:
         for k in kernels
         for how in _preprocessings(screening)
     ]
-    (lead,) = screening.divide(1, 0.15 if len(others) > 1 else 0.8)
     grid = _CLASS_GRID if screening.data.classes else _GRID
-    first = yield from lead.climb(_name(base), lead.starts(base, grid))
+    # A quick search lets the first grid decide between the families, and climbs once.
+    leaders = [base] if screening.reach.richer else others
+    (lead,) = screening.divide(1, 0.8 if leaders == others else 0.15)
+    starts = [start for each in leaders for start in lead.starts(each, grid)]
+    first = yield from lead.climb(base.kernel, starts, probes=lead.starts(base, _PROBES))
     screening.collect([lead])
+    if leaders == others:
+        return [first] if first else []
 
     def follow(part: Screening, family: Candidate) -> Strategy[Trial | None]:
         if family == base:
@@ -82,7 +88,7 @@ def _families(screening: Screening) -> Strategy[list[Trial]]:
             return (yield from part.climb(_name(family), starts[:: max(len(starts) - 1, 1)]))
         return (yield from part.climb(_name(family), part.starts(family, grid)))
 
-    parts = screening.divide(len(others), 0.45 if len(others) > 1 else 0.0)
+    parts = screening.divide(len(others), 0.45)
     bests = yield from gather(map(follow, parts, others))
     screening.collect(parts)
     return [best for best in bests if best]
@@ -90,7 +96,7 @@ def _families(screening: Screening) -> Strategy[list[Trial]]:
 
 def _preprocessings(screening: Screening) -> list[Preprocessing]:
     data, plain = screening.data, screening.study.space.base.preprocessing
-    if screening.job.preprocessing or not screening.reach.richer:
+    if screening.job.preprocessing:
         return [plain]
     unskew = Preprocessing(unskew=True)
     skewed = fit_transform(data.x[some_rows(screening.rows)], data.categorical, (), unskew).knee.any()
@@ -129,7 +135,7 @@ def _with_widths(screening: Screening, best: Trial, radial: Trial | None) -> Str
 def _weigh(
     screening: Screening, candidate: Candidate, splits: Sequence[Split], support: float
 ) -> Strategy[list[tuple[float, ...]]]:
-    """For each split, the widths that its training rows favour; the candidate's own where they favour none."""
+    """For each split, the widths that its training rows favour, or else the candidate's own."""
     problem, rows = screening.study.problem, screening.reach.weigh_rows
     results: list[Weighed | None] = yield [Weigh(problem, split, candidate, rows) for split in splits]
     return [result.widths if result and result.support > support else candidate.widths for result in results]
@@ -180,7 +186,7 @@ def _finish(screening: Screening, candidate: Candidate, screened: list[Trial]) -
         starts = screening.starts(candidate, {"gamma": (0, 1)}, candidate)
         more = {"sample": 8 * reach.sample, "screen_folds": 1}
         candidate = yield from _polished(screening, "more rows", starts, (1,), **more)
-    full = {"sample": 0, "screen_folds": 0, "repeats": 1, "tolerance": TOLERANCE}
+    full = {"sample": 0, "repeats": 1, "tolerance": TOLERANCE}
     scorer = screening.scorer("finalist", _FINALISTS, 1.0, **full)
     # Should the winner fail at full tolerance, those that came next take its place.
     rivals = sorted((t for t in screened if t.targets == scorer.study.problem.targets), key=lambda t: t.loss)
@@ -195,7 +201,7 @@ def _polished(
     screening: Screening, origin: str, starts: list[Candidate], steps: Sequence[float], **changes: object
 ) -> Strategy[Candidate]:
     (part,) = screening.divide(1, 0.5)
-    found = yield from part.climb(origin, starts, 1.0, steps, **changes)
+    found = yield from part.climb(origin, starts, 1.0, steps, (), **changes)
     screening.collect([part])
     return found.candidate if found else starts[0]
 

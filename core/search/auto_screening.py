@@ -11,7 +11,7 @@ from svmfleet.core.candidate import Candidate, Trial
 from svmfleet.core.data import Dataset
 from svmfleet.core.folds import split_rows
 from svmfleet.core.job import Effort, Job
-from svmfleet.core.search.climb import climb, moved
+from svmfleet.core.search.climb import climb, error, moved
 from svmfleet.core.search.parts import shares
 from svmfleet.core.search.ranges import job_space
 from svmfleet.core.search.scoring import Scorer
@@ -23,31 +23,33 @@ from svmfleet.core.tasks import Study
 @dataclass(frozen=True)
 class Reach:
     kernels: tuple[str, ...]  # the simplest first
-    richer: bool  # whether to try other preprocessing, widths and separate targets
+    richer: bool  # whether to climb each family, and to try widths and separate targets
     sample: int  # screen on at most this many rows
-    folds: int  # and on at most this many folds, or 0
     repeated_rows: int  # repeat the folds until about this many rows are judged
     tolerance: float
     steps: tuple[float, ...]  # of a climb that compares models, in powers of two
     polish: tuple[float, ...]  # of the winner's last climb
     gain: float  # a climb goes on while each move lowers the error by this share
+    c_top: float  # times the top of C's default range; the largest values are by far the slowest
     weigh_rows: int = 0
     own_widths: int = 0  # with up to this many targets, each may get widths of its own
     evolve: int = 0  # candidates for a last search by the island GA
 
 
 EFFORTS: dict[Effort, Reach] = {
-    "quick": Reach(("rbf",), False, 1500, 3, 0, 3e-2, (2, 1), (), 0.01),
-    "normal": Reach(("linear", "rbf", "matern"), True, 2500, 0, 500, 1e-2, (2,), (1,), 0.005, 700, 4),
+    "quick": Reach(("rbf",), False, 2000, 0, 3e-2, (2, 1), (), 0.01, 1 / 8),
+    "normal": Reach(("linear", "rbf", "matern"), True, 2500, 500, 1e-2, (2,), (1,), 0.005, 8, 700, 4),
     "thorough": Reach(
-        ("linear", "rbf", "matern", "poly"), True, 8000, 0, 3000, 1e-2, (2, 1), (0.5,), 0.001, 2000, 64, 600
+        ("linear", "rbf", "matern", "poly"), True, 8000, 3000, 1e-2, (2, 1), (0.5,), 0.001, 32, 2000, 64, 600
     ),
 }
 
 _CLIMB_BUDGET = 100  # seldom reached
 _MOST_REPEATS = 4
+_FEW_ROWS = 60
+_LEAST_SPREAD = 0.01  # of the error: a gain that is steady but tiny does not pay for a richer model
 # How far below and above a default range a climb may go.
-_WIDER = {"C": (16, 8), "gamma": (64, 16), "epsilon": (8, 2)}
+_WIDER: dict[str, tuple[float, float]] = {"C": (16, 1), "gamma": (64, 16), "epsilon": (8, 2)}
 
 
 class Screening:
@@ -84,7 +86,6 @@ class Screening:
         repeats = min(max(round(reach.repeated_rows / len(self.rows)), 1), _MOST_REPEATS) if shuffled else 1
         cheap = {
             "sample": reach.sample,
-            "screen_folds": reach.folds,
             "repeats": repeats,
             "tolerance": reach.tolerance,
         }
@@ -103,19 +104,20 @@ class Screening:
         starts: Sequence[Candidate],
         part: float = 1.0,
         steps: Sequence[float] = (),
+        probes: Sequence[Candidate] = (),
         **changes: object,
     ) -> Strategy[Trial | None]:
         scorer = self.scorer(origin, _CLIMB_BUDGET, part, **changes)
         best = yield from climb(
-            scorer, self.axes(starts[0]), starts, steps or self.reach.steps, self.reach.gain
+            scorer, self.axes(starts[0]), starts, steps or self.reach.steps, self.reach.gain, probes
         )
         yield from self.record(scorer)
         return best
 
     def axes(self, base: Candidate) -> list[Axis]:
-        """The user's as given; the default ones wider, so that a best value on an edge is followed past it."""
+        """The user's as given; the default ones wider, so that a climb can follow the score past their ends."""
         given = {axis.name for axis in self.job.params}
-        return [axis if axis.name in given else _wider(axis) for axis in self._space(base).axes]
+        return [axis if axis.name in given else self._wider(axis) for axis in self._space(base).axes]
 
     def starts(
         self, base: Candidate, offsets: dict[str, Sequence[float]], near: Candidate | None = None
@@ -131,6 +133,11 @@ class Screening:
             starts = [moved(start, axis, steps) for start in starts for steps in offsets.get(axis.name, [0])]
         return list(dict.fromkeys(starts))
 
+    def _wider(self, axis: Axis) -> Axis:
+        below, above = _WIDER.get(axis.name, (1, 1))
+        above *= self.reach.c_top if axis.name == "C" else 1
+        return structs.replace(axis, low=axis.low / below, high=axis.high * above)
+
     def _space(self, base: Candidate) -> Space:
         family = Candidate(base.kernel, preprocessing=base.preprocessing)
         if family not in self._spaces:
@@ -142,14 +149,11 @@ class Screening:
 
 def clearly_better(richer: Trial | None, simpler: Trial, errors: float) -> bool:
     """Whether it wins by that many standard errors of the paired differences between folds."""
-    if richer is None or not richer.loss < simpler.loss:
+    if richer is None:
         return False
     gains = np.subtract(simpler.fold_losses, richer.fold_losses)
     gains = gains[np.isfinite(gains)]
     # Repeats judge the same rows again, so they do not shrink the standard error.
-    return len(gains) < 2 or bool(gains.mean() > errors * gains.std(ddof=1) / min(len(gains), 5) ** 0.5)
-
-
-def _wider(axis: Axis) -> Axis:
-    below, above = _WIDER.get(axis.name, (1, 1))
-    return structs.replace(axis, low=axis.low / below, high=axis.high * above)
+    spread = gains.std(ddof=1) / min(len(gains), 5) ** 0.5 if len(gains) > 1 else 0.0
+    luck = 1 + _FEW_ROWS / richer.rows  # the fewer the rows, the more of a search's gain is chance
+    return bool(simpler.loss - richer.loss > errors * luck * max(spread, _LEAST_SPREAD * error(simpler)))

@@ -86,7 +86,7 @@ def _named_search(job: Job, data: Dataset, study: Study) -> Strategy[tuple[list[
 
 
 def _last_resort(data: Dataset, study: Study, screened: list[Trial]) -> Strategy[list[Trial]]:
-    """The time ran out before any trial was complete: finish the best screened one, or the middle of the space."""
+    """The time ran out before any trial was complete: finish the best screened one, or the space's middle."""
     best = best_trial(structs.replace(t, full=True) for t in screened if t.targets == study.problem.targets)
     scorer = Scorer(data, study, essential=True)
     yield from scorer.score([best.candidate if best else study.space.at([0.5] * len(study.space.axes))])

@@ -13,22 +13,33 @@ _LINEAR_STEPS = 8  # a step of 1 is this part of a linear range, or a factor of 
 
 
 def climb(
-    scorer: Scorer, axes: Sequence[Axis], starts: Sequence[Candidate], steps: Sequence[float], gain: float
+    scorer: Scorer,
+    axes: Sequence[Axis],
+    starts: Sequence[Candidate],
+    steps: Sequence[float],
+    gain: float,
+    probes: Sequence[Candidate] = (),
 ) -> Strategy[Trial | None]:
-    """From the best of `starts`, within the axes. A move must lower the error by the share `gain`."""
+    """From the best of `starts`, within the axes, while each move lowers the error by the share `gain`.
+
+    `probes` are far points, tried at the end. If one is better still, the climb begins again there.
+    """
     best = least((yield from scorer.score(starts)))
     for step in steps:
         while best and not scorer.spent:
-            seen = {trial.candidate: trial for trial in scorer.trials}
+            seen = {trial.candidate for trial in scorer.trials}
             fresh = [c for c in dict.fromkeys(neighbours(best.candidate, axes, step)) if c not in seen]
-            rival = least((yield from scorer.score(fresh)))
-            if rival is None or rival.loss >= best.loss:
+            last, best = best, least([best, *(yield from scorer.score(fresh))])
+            if not _gains(best, last, gain):
                 break
-            worthwhile = rival.loss < best.loss - gain * error(best)
-            best = rival
-            if not worthwhile:
-                break
+    far = least((yield from scorer.score([probe for probe in probes if probe not in starts])))
+    if far and (best is None or _gains(far, best, gain)):
+        return (yield from climb(scorer, axes, [far.candidate], steps, gain)) or far
     return best
+
+
+def _gains(new: Trial | None, old: Trial, share: float) -> bool:
+    return new is not None and new.loss < old.loss - share * error(old)
 
 
 def error(trial: Trial) -> float:

@@ -2,7 +2,6 @@
 
 import math
 
-import numpy as np
 from msgspec import structs
 
 from svmfleet.core.candidate import Candidate, Preprocessing
@@ -48,7 +47,7 @@ def job_space(job: Job, data: Dataset, rows: Ints, targets: tuple[int, ...], bas
     per_variance = _power_of_two(1 / _total_variance(data, rows, base.preprocessing))
     y_unit = 1.0
     if base.preprocessing.scale_y == "none" and not data.classes:
-        y_unit = _power_of_two(mean_and_deviation(data.y[np.ix_(rows, targets)])[1].mean())
+        y_unit = _power_of_two(mean_and_deviation(data.y_of(rows, targets))[1].mean())
     c_unit = y_unit if data.weight is None else y_unit / _power_of_two(data.weight[rows].mean())
     has_gamma = "gamma" in KERNELS[base.kernel].parameters
     units = {"C": c_unit if has_gamma else c_unit * per_variance, "gamma": per_variance, "epsilon": y_unit}

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 from msgspec import structs
 
-from svmfleet.core.candidate import TOLERANCE, Candidate, Trial, best_trial
+from svmfleet.core.candidate import TOLERANCE, Candidate, Status, Trial
 from svmfleet.core.data import Dataset, Floats
 from svmfleet.core.folds import Cut, fold_count, split_rows
 from svmfleet.core.metrics import METRICS, Reference
@@ -31,7 +31,7 @@ class Scorer:
         self.study = study
         self.asked = 0
         self.cut_short = False
-        self._essential = essential
+        self._data, self._essential = data, essential
         self._known: dict[Candidate, Trial] = {}
         rows, _ = split_rows(data, study.scope)
         folds = fold_count(data, rows, study.folds, study.scope.gap)
@@ -41,7 +41,7 @@ class Scorer:
         self.splits = [study.scope.cut(cut) for cut in cuts]
         self._rows = sample or len(rows)
         self._full = study.tolerance <= TOLERANCE and not sample and len(used) == folds
-        self._reference = Reference(data.y[np.ix_(rows, study.problem.targets)], data.classes)
+        self._reference = Reference(data.y_of(rows, study.problem.targets), data.classes)
 
     @property
     def spent(self) -> bool:
@@ -70,7 +70,7 @@ class Scorer:
         scored = {trial.candidate: trial for batch in batches for trial in batch}
         self.cut_short |= len(scored) < len(new)
         self._known.update((candidate, scored[candidate]) for candidate in new if candidate in scored)
-        yield _note([], self.study, len(allowed) - len(new))
+        yield _note(self._data, self.study, [], len(allowed) - len(new))
         return [self._known.get(candidate) for candidate in candidates]
 
     def _batches(self, candidates: list[Candidate]) -> list[list[Candidate]]:
@@ -97,16 +97,17 @@ class Scorer:
 
     def _score_batch(self, batch: list[Candidate]) -> Strategy[list[Trial]]:
         trials = yield from self._trials([batch] * len(self.splits))
-        yield _note(trials, self.study, len(trials))
+        yield _note(self._data, self.study, trials, len(trials))
         return trials
 
     def _trials(self, batches: list[list[Candidate]]) -> Strategy[list[Trial]]:
         study, metric = self.study, METRICS[self.study.metric]
-        folds: list[Scored] = yield [
+        results: list[Scored | None] = yield [
             Score(study.problem, split, tuple(batch), study.metric, study.tolerance, self._essential)
             for split, batch in zip(self.splits, batches, strict=True)
         ]
-        if None in folds:
+        folds = [result for result in results if result is not None]
+        if len(folds) < len(results):
             return []
         sums = np.stack([fold.sums for fold in folds])
         target_scores = metric.scores(sums.sum(axis=0), self._reference)
@@ -114,7 +115,7 @@ class Scorer:
         fold_losses = sign * _mean_of_known(metric.scores(sums, self._reference)).T
         trials = []
         for n, score in enumerate(_mean_of_known(target_scores).tolist()):
-            status = next((fold.statuses[n] for fold in folds if fold.statuses[n] != "ok"), "ok")
+            status: Status = next((fold.statuses[n] for fold in folds if fold.statuses[n] != "ok"), "ok")
             if status == "ok" and not math.isfinite(score):
                 status = "overflow"
             ok = status == "ok"
@@ -157,11 +158,11 @@ def delegate(data: Dataset, run: Run, routine: Routine) -> Strategy[Ran]:
     """Have a worker drive `routine` or, on large data, drive it here so that its tasks spread out."""
     if len(data.y) * len(run.study.problem.targets) > RUN_CELLS:
         return (yield from routine(data, run))
-    ran: Ran | None
-    (ran,) = yield [run]
+    results: list[Ran | None] = yield [run]
+    (ran,) = results
     if ran is None:
         return Ran(state=run.state, cut_short=True)
-    yield _note(ran.trials, run.study, ran.asked)
+    yield _note(data, run.study, ran.trials, ran.asked)
     return ran
 
 
@@ -189,7 +190,7 @@ def _mean_of_known(scores: Floats) -> Floats:
     return mean
 
 
-def _note(trials: Sequence[Trial], study: Study, asked: int) -> Note:
-    best = best_trial(structs.replace(trial, full=True) for trial in trials)
+def _note(data: Dataset, study: Study, trials: Sequence[Trial], asked: int) -> Note:
+    best = min(((trial.loss, trial.score) for trial in trials if trial.status == "ok"), default=None)
     advance = study.share * asked / max(study.budget, 1)
-    return Note(advance, len(trials), *((best.loss, best.score) if best else ()))
+    return Note(advance, len(trials), best, study.problem.targets, data.y.shape[1])

@@ -55,7 +55,7 @@ class State(NamedTuple):
     residual: Floats  # (cells,) y − Kβ
     block: Tile  # (size, padded size) the kernel among `chosen`; empty when the kernel itself is the block
     chosen: Ints  # (size,) the block's cells
-    factor: Floats  # (size, padded size) upper triangular R with RᵀR = K + ridge on `members`
+    factor: Tile  # (size, padded size) upper triangular R with RᵀR = K + ridge on `members`
     members: Ints  # (size,) variables, numbered side × cells + cell
     wanted: Ints  # out: the kernel rows that the next round needs
 

@@ -106,7 +106,7 @@ def _pair_steps(
             gradient[k] -= moved * (block[i, k] - block[j, k])
             bits = _bits(gradient[k] + up[side, k])
             best = max(best, _tagged(bits ^ ((bits >> 31) & 0x7FFFFFFF), k))  # the flip orders negatives too
-        i = min(best & _INDEX, size - 1)
+        i = min(int(best & _INDEX), size - 1)
         top, own = gradient[i] + up[side, i], diagonal[i]
         best, widest = np.int32(0), np.int32(0)
         for k in range(width):
@@ -115,7 +115,7 @@ def _pair_steps(
             curvature = own + diagonal[k] - block[i, k]
             widest = max(widest, _bits(gap))
             best = max(best, _tagged(_bits(gap * gap / (curvature if curvature > flat else flat)), k))
-        j, moved = min(best & _INDEX, size - 1), real(0)
+        j, moved = min(int(best & _INDEX), size - 1), real(0)
         if widest < _bits(goal):
             settled += 1
             if settled == sides:
@@ -247,7 +247,7 @@ def _face_work(free: int, factored: int, n: int) -> float:
 
 
 @inner
-def _remove(factor: Floats, members: Ints, count: int, place: int, carried: Floats) -> None:
+def _remove(factor: Tile, members: Ints, count: int, place: int, carried: Floats) -> None:
     """Take a member out of the factor by Givens rotations, which also turn each row of `carried`."""
     last = np.uint64(count - 1)
     one = np.uint64(1)
@@ -327,7 +327,7 @@ def _refactor(kernel: Tile, slot: Ints, state: State, free: Ints, variables: int
 
 
 @inner
-def _dot(a: Floats, b: Floats, first: int, last: int) -> float:
+def _dot(a: Tile, b: Floats, first: int, last: int) -> float:
     total = 0.0
     for k in range(np.uint64(first), np.uint64(last)):
         total += a[k] * b[k]
@@ -506,7 +506,7 @@ def _missing(slot: Ints, variables: Ints, wanted: Ints) -> bool:
 
 @compiled
 def advance(kernel: Tile, slot: Ints, fits: Fits, state: State, tolerance: float, step_limit: int) -> int:
-    """Work on the batch for a bounded time. Row r of the kernel is `kernel[slot[r]]`, or absent if that is -1.
+    """Work on the batch for a bounded time. Kernel row r is `kernel[slot[r]]`, or absent if that is -1.
 
     Returns FINISHED, PAUSED, or how many rows it has listed in `state.wanted`.
     """

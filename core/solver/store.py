@@ -23,7 +23,7 @@ def least_rows(rows: int) -> int:
 def capacity_for(pairs: Pairs, rows: int, room: int) -> int:
     """How many rows to keep, given `room` bytes."""
     row_bytes = pairs.width * pairs.dtype.itemsize
-    # Most rows of a large kernel are used once or twice, and a narrow one is made faster than fresh pages are.
+    # Most rows of a large kernel are used once or twice, and with few features cost less than fresh pages.
     useful = rows if pairs.wide else max(_USEFUL_BYTES // row_bytes, _USEFUL_ROWS)
     return min(max(min(room // row_bytes, useful), least_rows(rows)), rows)
 
