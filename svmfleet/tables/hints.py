@@ -14,10 +14,12 @@ _SAMPLE = 2_000  # rows that settle a correlation
 _TWIN = 0.97  # the correlation from which a feature nearly equals a target
 _FOLLOWS = 0.7  # the correlation between neighbouring rows from which a target follows their order
 _REPLICATES = 0.05  # the share of rows that repeat another
+_RETESTS = 0.3  # the share of rows that repeat another in all features but one
+_RETEST_FEATURES = 4  # with fewer, such rows are what any grid of settings has
 
 
 def find_hints(data: Dataset, schema: Schema) -> tuple[str, ...]:
-    hints = [*_spellings(schema)]
+    hints = [*_spellings(schema), *_constant_targets(data, schema)]
     if len(data.x) >= 10 and not schema.forecast:
         hints += _twins(data, schema)
         if data.group is None and data.fold is None and data.time is None:
@@ -34,6 +36,12 @@ def _spellings(schema: Schema) -> Iterator[str]:
             alike[loosely(label)].append(label)
         if pairs := [" and ".join(map(shown, group)) for group in alike.values() if len(group) > 1]:
             yield f"In {name}, {listed(pairs, 3)} count as different. If they are the same, spell them alike."
+
+
+def _constant_targets(data: Dataset, schema: Schema) -> Iterator[str]:
+    constant = np.flatnonzero(np.fmin.reduce(data.y) == np.fmax.reduce(data.y))
+    if names := [schema.targets[target] for target in constant]:
+        yield f"There is nothing to learn about {listed(names, 3)}: every row has the same value."
 
 
 def _twins(data: Dataset, schema: Schema) -> Iterator[str]:
@@ -63,13 +71,31 @@ def _replicates(data: Dataset, schema: Schema) -> Iterator[str]:
     repeats = rows - len(np.unique(sums))
     if repeats >= max(3, _REPLICATES * rows):
         yield (
-            f"{repeats:,} of {rows:,} rows repeat the features of another. If they are replicates, keep them "
-            "in one fold with --group, or the error will look too small."
+            f"{repeats:,} of {rows:,} rows repeat the features of another. If they are replicates, name the "
+            "features in both --group and --features, or the error will look too small."
+        )
+    elif (column := _retested(data.x[:_SAMPLE])) is not None:
+        yield (
+            f"Many rows differ from another in {schema.features[column]} alone. If they are tests of one "
+            "specimen, the error on new specimens will be larger. To estimate it, name the other features in "
+            "--group, and all of them in --features."
         )
     for column, labels in schema.categories.items():
         if len(labels) >= 10 and 1.5 <= rows / len(labels) <= 6:
             name = schema.features[column]
             yield f"Each value of {name} has a few rows. If they are replicates, give it to --group."
+
+
+def _retested(x: Floats) -> int | None:
+    """The feature, such as a specimen's age, without which most rows would repeat another."""
+    rows, features = x.shape
+    if features < _RETEST_FEATURES:
+        return None
+    bits = (x + 0.0).view(np.uint64)  # whole numbers, so that taking one from a row's sum is exact
+    cells = (bits ^ (bits >> 32)) * np.random.default_rng(0).integers(2**63, size=features, dtype=np.uint64)
+    others = np.sort(cells.sum(axis=1) - cells.T)
+    repeats = np.count_nonzero(others[:, 1:] == others[:, :-1], axis=1)
+    return int(repeats.argmax()) if _RETESTS * rows <= repeats.max() <= rows - 10 else None
 
 
 def _row_order(data: Dataset, schema: Schema) -> Iterator[str]:
@@ -78,8 +104,9 @@ def _row_order(data: Dataset, schema: Schema) -> Iterator[str]:
     y = _unit(data.y)
     follows = [schema.targets[target] for target in np.flatnonzero((y[1:] * y[:-1]).sum(axis=0) >= _FOLLOWS)]
     if follows:
+        subject = "The target {} follows" if len(follows) == 1 else "The targets {} follow"
         yield (
-            f"The target {listed(follows, 3)} follows the order of the rows. If they are a time series or "
+            f"{subject.format(listed(follows, 3))} the order of the rows. If they are a time series or "
             "batches, give --time-column or --group, or the error will look too small."
         )
 

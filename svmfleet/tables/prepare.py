@@ -43,9 +43,14 @@ def prepare(table: Table, options: TableOptions, model: ModelName | None) -> Pre
         require(table, roles.weight, weight, used, "a weight")
     features = read_features(table, roles, used)
     notes = [f"Left out of the features: {listed(features.left_out)}."] if features.left_out else []
+    if options.group and not (options.features or options.lags):
+        names = listed([table.names[column] for column in roles.group])
+        notes.append(f"Used for the groups, and not as features unless --features lists them: {names}.")
     if not features.inputs and not options.lags:
         advice = "To forecast a series from its own past, give --time-column and --lags."
-        if len(table.names) == 1:
+        if options.group:
+            advice = "Give --features."
+        elif len(table.names) == 1:
             advice = "The table was read as one column; --separator says what divides its columns."
         raise InputError(" ".join(["No column is left to predict from.", *notes, advice]))
     notes += rows_left_out(table.rows[~weighed], "of weight zero")

@@ -60,6 +60,7 @@ def test_folds_groups_weights_and_times_are_features_only_if_listed(load):
     content = table(w=np.abs(A), site=["n", "s"] * 15, day=[7, 7, 3] * 10)
     found = load(content, target="y", weight="w", group="site,day")
     assert found.schema.features == ("a", "b")
+    assert "unless --features lists them: site, day." in found.summary[-1]
     assert found.data.group[:6].tolist() == [1, 3, 0, 3, 1, 2]
     np.testing.assert_array_equal(found.data.weight, np.abs(A))
     found = load(content, target="y", time_column="day", features="day,a")
@@ -170,6 +171,8 @@ def test_too_many_categories_are_refused(load, monkeypatch):
         ({"a": np.repeat(A[:10], 3), "b": np.repeat(B[:10], 3)}, "20 of 30 rows repeat"),
         ({"batch": [f"b{i // 3}" for i in range(30)]}, "Each value of batch has a few rows"),
         ({"y": np.sin(np.arange(30) / 4)}, "follows the order of the rows"),
+        ({"y": [1.5] * 30}, "nothing to learn about y"),
+        ({name: np.repeat(B[i : i + 15], 2) for i, name in enumerate("bcd")}, "from another in a alone"),
         ({"gene": ["Aa", "AA"] * 15}, "'AA' and 'Aa' count as different"),
     ],
 )
