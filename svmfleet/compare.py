@@ -112,7 +112,8 @@ def run(entry: Entry, where: Local | Fleet | Dask, on_progress: OnProgress | Non
     try:
         result = Result(request, run_job(job, request.data, where, request.packed(), on_progress))
     except SvmfleetError as error:
-        if type(error) is not SvmfleetError:  # bad input or a lost master would fail every entry
+        # A fleet passes on the message alone. A cancelled job or a full disk must end the comparison.
+        if type(error) is not SvmfleetError or "converge" not in str(error):
             raise
         return replace(standing, failure=str(error))
     if (predicted := result.test_predictions) is not None:

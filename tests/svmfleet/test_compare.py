@@ -184,3 +184,13 @@ def test_bad_input_is_refused_before_any_search(table, tmp_path, capsys, flags, 
     assert command(table, *flags) == 2
     assert message in capsys.readouterr().err
     assert [path.name for path in tmp_path.iterdir()] == ["d.csv"]
+
+
+def test_a_cancelled_job_ends_the_comparison(table, monkeypatch):
+    def cancelled(*_):
+        raise svmfleet.SvmfleetError("Job 1 was cancelled.")
+
+    (entry,) = entries(table, {})
+    monkeypatch.setattr(compare, "run_job", cancelled)
+    with pytest.raises(svmfleet.SvmfleetError, match="cancelled"):
+        compare.run(entry, Local(1))
