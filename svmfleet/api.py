@@ -11,11 +11,12 @@ import numpy as np
 from msgspec import structs
 
 from svmfleet.core.errors import InputError
-from svmfleet.folder import check_free, claimed_folder, kept_journal
+from svmfleet.folder import check_free, claimed_folder
 from svmfleet.jobfile import with_job_file
 from svmfleet.options import Options
 from svmfleet.request import Request, Splits, request_from_table
 from svmfleet.result import Result
+from svmfleet.resuming import kept_journal
 from svmfleet.running import Dask, Fleet, Local, OnProgress, run_job
 from svmfleet.tables.arrays import from_arrays
 from svmfleet.tables.files import read_table

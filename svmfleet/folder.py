@@ -1,6 +1,5 @@
-"""The result folder: choosing it, keeping a search's journal in it, and writing it."""
+"""The result folder: choosing it and writing it."""
 
-import hashlib
 import logging
 import re
 import tempfile
@@ -13,11 +12,11 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from svmfleet import modelfile
-from svmfleet.core.errors import InputError, SvmfleetError
+from svmfleet.core.errors import InputError
 from svmfleet.jobfile import job_file_text
-from svmfleet.master.journal import Journal, remove_journal
 from svmfleet.model import FILE_NAME
 from svmfleet.request import Request
+from svmfleet.resuming import journal_name
 from svmfleet.storage import drafts
 from svmfleet.tables.write import write_table
 from svmfleet.trials import trial_columns
@@ -93,46 +92,10 @@ def claimed_folder(request: Request, out: str | Path | None, overwrite: bool) ->
                 folder.rmdir()
 
 
-@contextmanager
-def kept_journal(request: Request, folder: Path, overwrite: bool) -> Iterator[Path]:
-    """The place of the request's journal, which stays only if the search is cut off with work done."""
-    journal = folder / _journal_name(request)
-    for other in folder.glob("unfinished-*-*.sqlite"):
-        if not other.name.startswith(journal.name.rpartition("-")[0]):
-            if not overwrite:
-                raise InputError(
-                    f"{folder} holds an interrupted search, and the data have changed since. Restore them to"
-                    " resume it, choose another --out, or add --overwrite to discard it."
-                )
-            remove_journal(other)
-    try:
-        yield journal
-    except SvmfleetError:
-        if _is_empty(journal):
-            remove_journal(journal)
-        raise
-    except KeyboardInterrupt as interrupt:
-        interrupt.add_note(f"What was finished is kept in {folder}: run the same search again to resume.")
-        raise
-    remove_journal(journal)
-
-
-def _is_empty(journal: Path) -> bool:
-    """False, too, for one that another process is using or that cannot be read."""
-    with suppress(SvmfleetError), Journal(journal) as opened:
-        return not opened.keys(0)
-    return False
-
-
-def _journal_name(request: Request) -> str:
-    job = hashlib.sha256(msgspec.msgpack.encode(request.job)).hexdigest()
-    return f"unfinished-{request.data.digest[:12]}-{job[:12]}.sqlite"
-
-
 def _default_folder(request: Request) -> tuple[Path, bool]:
     """The one where this very search was interrupted, or else a new one."""
     stem = re.sub(r"\W+", "-", Path(request.attachment.options.data or "").stem[:60]).strip("-")
-    for journal in sorted(Path().glob(f"{_PREFIX}*/{_journal_name(request)}")):
+    for journal in sorted(Path().glob(f"{_PREFIX}*/{journal_name(request)}")):
         if not (journal.parent / _SUMMARY).exists():
             return journal.parent, False
     return new_folder(stem), True

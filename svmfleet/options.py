@@ -44,7 +44,7 @@ class JobOptions(TableOptions, frozen=True, kw_only=True):
     search: Annotated[str, _about("auto, grid, bfs, ga, pso, uniform or random.")] = "auto"
     effort: Annotated[
         Literal["quick", "normal", "thorough"],
-        _about("How far the auto search goes. quick also skips the error estimate."),
+        _about("How far the auto search goes."),
     ] = "normal"
     params: Annotated[
         dict[str, str | float | tuple[float, ...]],
@@ -92,7 +92,10 @@ class JobOptions(TableOptions, frozen=True, kw_only=True):
     select_features: Annotated[bool, _about("Drop the features that the model is better without.")] = False
     budget: Annotated[
         Annotated[int, Meta(ge=1, le=10**9)] | None,
-        _about("The most candidates that the search may ask for. It sizes a grid whose steps are not given."),
+        _about(
+            "The most candidates that the search may ask for. It sizes a grid whose steps are not given. "
+            "--select-features and the unweighted check of --recency come on top."
+        ),
     ] = None
     time_limit: Annotated[
         str | float | None,
@@ -106,8 +109,12 @@ class JobOptions(TableOptions, frozen=True, kw_only=True):
         int, Meta(ge=0, le=2**32 - 1), _about("Fixes the folds and the search's random choices.")
     ] = 0
     estimate: Annotated[
-        bool, _about("Estimate the error from rows that took no part in the search. Intervals need this.")
-    ] = True
+        bool | None,
+        _about(
+            "Estimate the error from rows that took no part in the search. Intervals need this. "
+            "Default: on, except with --effort quick."
+        ),
+    ] = None
     report: Annotated[bool, _about("Draw report.html in the result folder.")] = True
 
 

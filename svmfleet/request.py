@@ -130,7 +130,7 @@ def make_job(options: JobOptions, model: ModelName, least_gap: int = 0) -> Job:
         budget=options.budget,
         time_limit=None if options.time_limit is None else parse_duration(options.time_limit),
         seed=options.seed,
-        estimate=options.estimate and options.effort != "quick",
+        estimate=options.effort != "quick" if options.estimate is None else options.estimate,
     )
 
 
@@ -179,16 +179,15 @@ def _number(text: str) -> float:
 def _roles(splits: Splits, rows: int) -> Ints:
     roles = np.zeros((len(splits), rows), np.int64)
     for number, (role, (train, validation)) in enumerate(zip(roles, splits, strict=True), start=1):
-        try:
-            role[np.asarray(train)] = TRAIN
-            shared = role[np.asarray(validation)].any()
-            role[np.asarray(validation)] = VALIDATE
-        except IndexError:
-            raise InputError(
-                f"Split {number} must be two lists of row positions from 0 to {rows - 1}."
-            ) from None
-        if shared:
+        sides = [np.flatnonzero(s) if s.dtype == bool else s for s in map(np.asarray, (train, validation))]
+        if not all(s.dtype.kind in "iu" and ((s >= 0) & (s < rows)).all() for s in sides):
+            raise InputError(f"Split {number} must be two lists of row positions from 0 to {rows - 1}.")
+        role[sides[0]] = TRAIN
+        if role[sides[1]].any():
             raise InputError(f"Split {number} has rows that both train and validate.")
+        role[sides[1]] = VALIDATE
+        if np.count_nonzero(role) < sides[0].size + sides[1].size:
+            raise InputError(f"Split {number} lists a row twice. To count a row more, give it a weight.")
     return roles
 
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from svmfleet.core.errors import InputError, SvmfleetError
@@ -15,7 +15,7 @@ def drafts(paths: Sequence[Path]) -> Iterator[list[Path]]:
     for path in paths:
         if path.exists() and not path.is_file():
             raise InputError(f"Cannot write {path}: it exists and is not a file.")
-    temporary = [path.with_name(f".draft-{os.getpid()}-{path.name}") for path in paths]
+    temporary = [path.with_name(f".draft-{os.urandom(4).hex()}-{path.name}") for path in paths]
     try:
         yield temporary
         for draft in temporary:
@@ -23,6 +23,8 @@ def drafts(paths: Sequence[Path]) -> Iterator[list[Path]]:
                 os.fsync(stream.fileno())
         for draft, path in zip(temporary, paths, strict=True):
             draft.replace(path)
+        for folder in {path.parent for path in paths}:
+            _sync_names(folder)
     except OSError as error:
         place = paths[0] if len(paths) == 1 else paths[0].parent
         raise SvmfleetError(f"Cannot write {place}: {error.strerror}.") from None
@@ -30,3 +32,12 @@ def drafts(paths: Sequence[Path]) -> Iterator[list[Path]]:
         for draft in temporary:
             if draft.exists():
                 draft.unlink()
+
+
+def _sync_names(folder: Path) -> None:
+    with suppress(OSError):  # Windows and some network drives cannot sync a folder
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

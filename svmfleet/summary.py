@@ -106,12 +106,14 @@ def _scores(request: Request, y: Floats, predicted: Floats) -> Json:
 
 
 def _errors(request: Request, y: Floats, predicted: Floats, baselines: dict[str, Floats]) -> Json:
-    """For each target, the usual figures in its own units. R² is against the variance of these rows."""
+    """For each target, the usual figures in its own units. R² is against these rows' variance, if any."""
     names = ("accuracy", "balanced-accuracy") if request.data.classes else ("rmse", "mae", "r2")
     reference = _reference(y, request.data.classes)
+    undefined = np.outer(np.fmin.reduce(y) == np.fmax.reduce(y), [name == "r2" for name in names])
 
     def figures(values: Floats) -> list[dict[str, float]]:
-        table = np.array([_measure(name, y, values, reference) for name in names]).T.tolist()
+        measured = np.array([_measure(name, y, values, reference) for name in names]).T
+        table = np.where(undefined, np.nan, measured).tolist()
         return [dict(zip((name.replace("-", "_") for name in names), row, strict=True)) for row in table]
 
     own, others = figures(predicted), {name: figures(values) for name, values in baselines.items()}

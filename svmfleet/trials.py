@@ -9,11 +9,8 @@ import msgspec
 
 from svmfleet.core import candidate as core
 from svmfleet.core.job import Job
-from svmfleet.core.kernels import KERNELS
+from svmfleet.core.search import ranges
 from svmfleet.tables.schema import Schema
-
-_OF_MODEL = {"eps-svr": ("epsilon",), "nu-svr": ("nu",), "svc": ()}
-_OF_RECENCY = ("oldest_weight", "weight_power", "tube_power")
 
 
 @dataclass(frozen=True)
@@ -36,8 +33,7 @@ class Trial:
 
 def parameters(candidate: core.Candidate, job: Job) -> dict[str, Any]:
     """Those that the candidate's model and kernel have."""
-    recency = _OF_RECENCY if job.recency else ()
-    names = ("C", *KERNELS[candidate.kernel].parameters, *_OF_MODEL[job.model], *recency)
+    names = ranges.parameters(job, candidate.kernel)
     widths = {"widths": list(candidate.widths)} if candidate.widths else {}
     return {name: getattr(candidate, name) for name in names} | widths
 

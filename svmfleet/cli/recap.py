@@ -13,7 +13,7 @@ def recap(summary: Json) -> Iterator[str]:
     metric, best = summary["metric"], summary["best"]
     yield from _choice(summary)
     shares = sorted(summary["relevance"].items(), key=lambda pair: -pair[1])
-    if len(shares) > 1:
+    if len(shares) > 1 and shares[0][1] > 0:
         leaders = ", ".join(f"{name} {share:.0%}" for name, share in shares[:_SHOWN_FEATURES])
         yield f"Features that matter most: {leaders}"
     yield (
@@ -45,17 +45,31 @@ def _choice(summary: Json) -> Iterator[str]:
             facts = {fact: values[target] for fact, values in best.items() if isinstance(values, dict)}
             yield f"  {target}: {_candidate(facts)}"
     else:
-        yield f"Best model: {summary['model']}, {_candidate(best)}"
+        bias = ", one bias for all targets" if best["outputs"] == "shared-bias" else ""
+        yield f"Best model: {summary['model']}, {_candidate(best)}{bias}"
 
 
 def _candidate(facts: Json) -> str:
     parts = [f"{facts['kernel']} kernel"]
     for name, value in facts["params"].items():
         parts.append("a width per feature" if name == "widths" else f"{name}={value:.4g}")
+    parts += _preprocessing(facts["preprocessing"])
     if dropped := facts["dropped_features"]:
         named = len(dropped) <= _SHOWN_FEATURES
         parts.append(f"without {', '.join(dropped) if named else f'{len(dropped)} of the features'}")
     return ", ".join(parts)
+
+
+def _preprocessing(how: Json) -> list[str]:
+    """Where it is not the default, since the parameters hold only on data prepared in the same way."""
+    steps = {
+        "long tails compressed": how["unskew"],
+        f"features scaled from {how['low']:g} to {how['high']:g}": how["scale_x"] == "minmax",
+        "features not scaled": how["scale_x"] == "none",
+        "targets not scaled": how["scale_y"] == "none",
+        f"PCA {how['pca']:g}": how["pca"],
+    }
+    return [step for step, used in steps.items() if used]
 
 
 def _errors(errors: Json) -> list[str]:

@@ -52,9 +52,29 @@ def test_explicit_splits_need_not_be_a_partition(waves, small):
         train, test = train[train != 5], test[test != 5]
         errors += list(oracle(**trial.params).fit(X[train], y[train]).predict(X[test]) - y[test])
     assert trial.score == pytest.approx(np.mean(np.square(errors)), rel=5e-3)
-    for splits, cause in ([([0, 1], [1, 2])], "both train and validate"), ([([0], [80])], "from 0 to 79"):
+    for splits, cause in (
+        ([([0, 1], [1, 2])], "both train and validate"),
+        ([([0], [80])], "from 0 to 79"),
+        ([([0, 1], [-1])], "from 0 to 79"),
+        ([([0, 1, 1], [2])], "a row twice"),
+    ):
         with pytest.raises(svmfleet.InputError, match=cause):
             svmfleet.tune(X, y, folds=splits, **small)
+
+
+def test_rows_that_do_not_vary_have_no_r2(waves, small):
+    X, Y = waves(40)
+    result = svmfleet.tune(X, Y[:, 0], test=(X[:1], Y[:1, 0]), estimate=False, **small)
+    errors = result.summary["test"]["errors"]["y"]
+    assert math.isnan(errors["r2"])
+    assert errors["rmse"] == pytest.approx(abs(result.model.predict(X[:1])[0] - Y[0, 0]))
+
+
+def test_only_parameters_with_an_effect_are_reported(waves):
+    X, Y = waves(30)
+    options = {"time_column": np.arange(30), "recency": True, "kernel": "rbf", "budget": 1, "estimate": False}
+    result = svmfleet.tune(X, Y[:, 0], model="nu-svr", **options)
+    assert list(result.best_params) == ["C", "gamma", "nu", "oldest_weight", "weight_power"]
 
 
 def test_predictions_have_the_shape_of_y(waves, small):

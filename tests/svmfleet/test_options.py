@@ -111,6 +111,7 @@ def test_what_the_user_leaves_open_stays_open():
     job = make_job(make_options({"scale_x": "minmax:0.1:0.9", "pca": 7, "effort": "quick"}), "eps-svr")
     assert job.preprocessing == Preprocessing("minmax", 0.1, 0.9, pca=7)
     assert not job.estimate
+    assert make_job(make_options({"effort": "quick", "estimate": True}), "eps-svr").estimate
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,8 @@ import pandas as pd
 import pytest
 from sklearn import datasets
 
+from svmfleet.master.journal import Journal
+
 SEARCH = "--search grid --param C=1,64 --param gamma=0.1:0.4:2 --param epsilon=0.02 --threads 1"
 SMALL = f"--target yield_pct,impurity_pct {SEARCH} --no-estimate"
 
@@ -60,6 +62,20 @@ def test_the_job_file_repeats_the_search_from_anywhere(cli, reactor, tmp_path, m
     cli("tune --job again/job.toml --param C=2 --estimate --out changed")
     assert list(pd.read_csv("changed/trials.csv").C) == [2, 2]
     assert summary("changed")["estimate"]
+
+
+def test_the_closing_lines_say_how_the_data_were_prepared(cli, reactor):
+    out = cli("tune", reactor, SMALL, "--scale-x minmax:0:1 --pca 3 --outputs shared-bias --no-report").out
+    assert "epsilon=0.02, features scaled from 0 to 1, PCA 3, one bias for all targets\n" in out
+
+
+def test_overwrite_spares_the_journal_of_a_running_search(cli, reactor):
+    path = Path("r", "unfinished-other-search.sqlite")
+    with Journal(path):
+        assert cli("tune", reactor, SMALL, "--out r --overwrite").status != 0
+        assert path.exists()
+    assert cli("tune", reactor, SMALL, "--out r --overwrite --no-report").status == 0
+    assert not path.exists()
 
 
 def test_a_result_is_replaced_only_when_asked(cli, reactor):
