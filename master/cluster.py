@@ -11,13 +11,13 @@ from queue import Empty, SimpleQueue
 from typing import Any
 
 import distributed
-from threadpoolctl import threadpool_limits
 
 from svmfleet.core.data import Dataset
 from svmfleet.core.errors import SvmfleetError
 from svmfleet.core.tasks import Result, Task
 from svmfleet.core.workspace import Control, Workspace
 from svmfleet.master.driver import TICK, JobDriver, OnProgress, Ticket
+from svmfleet.protocol.blas import one_blas_thread
 from svmfleet.protocol.machine import default_memory
 from svmfleet.protocol.messages import explain, version
 
@@ -92,7 +92,8 @@ def _run(task: _Opaque, data: Dataset, job: str, wanted: str) -> tuple[Result | 
     with _LOADING:
         run = _load(wanted, int(worker.memory_manager.memory_limit or 0) // 2, worker.state.nthreads)
     start = time.perf_counter()
-    result = run(task.value, data, _controls.setdefault(job, Control()))
+    with one_blas_thread():  # and no longer: the process serves others too
+        result = run(task.value, data, _controls.setdefault(job, Control()))
     return result, str(worker.name), time.perf_counter() - start
 
 
@@ -102,7 +103,6 @@ def _load(wanted: str, memory: int, threads: int) -> Callable[[Task, Dataset, Co
 
     if version() != wanted:
         raise SvmfleetError(f"The cluster runs svmfleet {version()}, and this machine {wanted}.")
-    threadpool_limits(1)
     warm_up()
     workspace = Workspace(memory or default_memory(), threads)
     return lambda task, data, control: execute(task, data, workspace, control)

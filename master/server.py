@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from functools import partial
 
 from msgspec import structs
-from threadpoolctl import threadpool_limits
 
 from svmfleet.core.errors import InputError, SvmfleetError
 from svmfleet.core.strategy import Progress
@@ -59,7 +58,6 @@ class Server:
     def serve(self) -> None:
         # After each socket call, this loop must wait for a busy strategy's turn to end.
         sys.setswitchinterval(0.001)
-        threadpool_limits(1)
         try:
             self._resume_jobs()
             while not self._stopping:

@@ -13,6 +13,7 @@ from svmfleet.core.plan import plan
 from svmfleet.master.driver import Plan
 from svmfleet.master.journal import Journal
 from svmfleet.master.server import Server
+from svmfleet.protocol.blas import one_blas_thread
 from svmfleet.protocol.keys import derive_keys, given_token, kept_token
 from svmfleet.protocol.logs import log, start_log
 from svmfleet.protocol.messages import version
@@ -42,7 +43,8 @@ def run_master(
         say(f"Listening on {host}:{port}", *join_lines(host, port, token if on_screen else None, token_file))
         start_log()
         log.info("Master %s started, with its state in %s", version(), state.resolve())
-        server.serve()
+        with one_blas_thread():
+            server.serve()
         log.info("Master stopped. Its jobs go on when it starts again")
 
 

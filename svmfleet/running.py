@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec import structs
-from threadpoolctl import threadpool_limits
 
 from svmfleet.core.data import Dataset
 from svmfleet.core.errors import InputError
@@ -20,6 +19,7 @@ from svmfleet.master.driver import TICK, JobDriver, Store
 from svmfleet.master.driver import OnProgress as OnProgress
 from svmfleet.master.finished import Finished
 from svmfleet.master.journal import Journal
+from svmfleet.protocol.blas import one_blas_thread
 from svmfleet.protocol.codec import decode, encode
 from svmfleet.protocol.machine import default_memory, default_threads
 
@@ -126,7 +126,7 @@ def _run_locally(job: Job, data: Dataset, where: Local, store: Store | None, sho
     load_solver(show)
     threads = where.threads or default_threads()
     workspace = Workspace(where.memory or default_memory(), threads)
-    with threadpool_limits(1):
+    with one_blas_thread():
         driver = JobDriver(plan(job, data), job.time_limit, store)
         run_on_threads(driver, lambda task, control: execute(task, data, workspace, control), threads, show)
     return driver.finished()
@@ -149,7 +149,7 @@ def _run_on_dask(job: Job, data: Dataset, where: Dask, store: Store | None, show
         from svmfleet.master.cluster import run_on_cluster
     except ImportError:
         raise InputError('--dask needs the optional extra: pip install ".[dask]" in the checkout.') from None
-    with threadpool_limits(1):
+    with one_blas_thread():
         driver = JobDriver(plan(job, data), job.time_limit, store)
         run_on_cluster(driver, data, where.address, show)
     return driver.finished()

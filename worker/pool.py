@@ -7,8 +7,6 @@ from dataclasses import dataclass, field
 from queue import Empty, SimpleQueue
 from typing import Any
 
-from threadpoolctl import threadpool_limits
-
 from svmfleet.core.data import Dataset
 from svmfleet.core.tasks import Result, Task
 from svmfleet.core.workspace import Cancelled, Control, Workspace
@@ -38,7 +36,6 @@ def load_solver() -> Execute:
 
     if not is_compiled():
         log.info("Compiling the solver, once for this machine")
-    threadpool_limits(1)
     warm_up()
     return execute
 

@@ -74,6 +74,7 @@ def _run_child(settings: Settings, identity: str, crashed: str) -> int | None:
 
 
 def _child(settings: Settings, identity: str, crashed: str, parent: Connection) -> None:
+    from svmfleet.protocol.blas import one_blas_thread
     from svmfleet.worker.session import Worker
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -90,7 +91,8 @@ def _child(settings: Settings, identity: str, crashed: str, parent: Connection) 
 
     threading.Thread(target=stop_with_parent, daemon=True).start()
     try:
-        worker.run()
+        with one_blas_thread():
+            worker.run()
     except Exception as error:
         with suppress(OSError):
             parent.send_bytes(explain(error).encode())

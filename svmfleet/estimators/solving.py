@@ -2,14 +2,12 @@
 
 import warnings
 from collections.abc import Mapping
-from functools import cache
 from typing import Annotated, Any, Literal, NamedTuple
 
 import msgspec
 import numpy as np
 from msgspec import Meta, Struct
 from sklearn.exceptions import ConvergenceWarning
-from threadpoolctl import ThreadpoolController
 
 from svmfleet.core.candidate import Candidate, ModelName, Preprocessing, Problem
 from svmfleet.core.data import Dataset, Floats
@@ -21,6 +19,7 @@ from svmfleet.core.search.space import Space
 from svmfleet.core.tasks import Fit, Fitted
 from svmfleet.core.workspace import Control, Workspace
 from svmfleet.params import parse_params
+from svmfleet.protocol.blas import one_blas_thread
 
 _AS_GIVEN = Candidate(preprocessing=Preprocessing(scale_x="none", scale_y="none"))
 # A workspace for many threads gives the one task `cache_size` as its share, yet room for the least it needs.
@@ -57,7 +56,7 @@ def solve(model: ModelName, given: Mapping[str, Any], data: Dataset) -> Solution
     limit = 0 if parameters.max_iter < 0 else max(parameters.max_iter, 1)
     task = Fit(problem, Split(), _candidate(parameters, data.x), tolerance=parameters.tol, step_limit=limit)
     workspace = Workspace(int(parameters.cache_size * 2**20 + 1) * _SHARES, _SHARES)
-    with _thread_pools().limit(limits=1, user_api="blas"):
+    with one_blas_thread():
         fitted = execute(task, data, workspace, Control())
     assert isinstance(fitted, Fitted)
     if fitted.expansion is None or fitted.status == "overflow":
@@ -92,9 +91,3 @@ def _candidate(parameters: _Parameters, x: Floats) -> Candidate:
     axes = parse_params({name: (value,) for name, value in values.items()})
     base = msgspec.structs.replace(_AS_GIVEN, kernel=parameters.kernel)
     return Space(base, axes).candidate([axis.values[0] for axis in axes])
-
-
-@cache
-def _thread_pools() -> Any:
-    """Finding the libraries takes longer than a small fit."""
-    return ThreadpoolController()

@@ -5,11 +5,11 @@ import mimetypes
 import socket
 from collections.abc import Callable
 
-from threadpoolctl import threadpool_limits
 from waitress import create_server
 
 from svmfleet.core.errors import InputError
 from svmfleet.master.client import Client
+from svmfleet.protocol.blas import one_blas_thread
 from svmfleet.ui.app import UPLOAD_BYTES, make_app
 
 
@@ -25,6 +25,6 @@ def serve(port: int, master: str | None, client: Client | None, ready: Callable[
     server = create_server(
         make_app(port, master, client), sockets=[listener], threads=8, max_request_body_size=UPLOAD_BYTES + 1
     )
-    with listener, threadpool_limits(1):
+    with listener, one_blas_thread():
         ready(f"http://127.0.0.1:{port}/")
         server.run()
