@@ -118,8 +118,7 @@ class Listener:
         return True
 
     def close(self) -> None:
-        self._socket.disable_monitor()
-        self._context.destroy(linger=0)
+        _shut(self._socket, self._failures, 0.0)
 
     def _admit(self) -> None:
         version, request, _, _, _, mechanism, *credentials = self._doorman.recv_multipart()
@@ -179,8 +178,7 @@ class Link:
 
     def close(self, linger_seconds: float = 0.0) -> None:
         if not self._socket.closed:
-            self._socket.disable_monitor()
-            self._context.destroy(linger=int(linger_seconds * 1000))
+            _shut(self._socket, self._monitor, linger_seconds)
 
     def _event(self) -> int:
         return int(memoryview(self._monitor.recv_multipart()[0][:2]).cast("H")[0])
@@ -218,6 +216,14 @@ def _socket(context: zmq.Context[Socket], kind: int, host: str) -> Socket:
     made.tcp_keepalive = 1  # clears away the connections of machines that vanished
     made.ipv6 = host.startswith("[")
     return made
+
+
+def _shut(own: Socket, monitor: Socket, linger_seconds: float) -> None:
+    """With its context. Once a monitor's queue is full, ZeroMQ waits for room with the monitor locked."""
+    while _wait(0, monitor):
+        monitor.recv_multipart()
+    own.disable_monitor()
+    own.context.destroy(linger=int(linger_seconds * 1000))
 
 
 def _numeric(host: str) -> str:

@@ -1,14 +1,17 @@
 """Tokens, addresses and chunked transfers."""
 
 import os
+import threading
+import time
 
 import pytest
 
 from svmfleet.core.errors import InputError
+from svmfleet.protocol import sockets
 from svmfleet.protocol.blobs import Download, TransferError, describe, serve
 from svmfleet.protocol.keys import derive_keys, find_token, kept_token
 from svmfleet.protocol.messages import CHUNK
-from svmfleet.protocol.sockets import PORT, Link, Unreachable, parse_address
+from svmfleet.protocol.sockets import PORT, Link, Listener, Mailbox, Unreachable, parse_address
 
 
 @pytest.mark.parametrize("token", ["", "short", "x" * 19, "x" * 2000, "é" * 30, "two\nlines" * 5])
@@ -45,6 +48,27 @@ def test_addresses():
 def test_a_closed_port_is_named_as_such():
     with pytest.raises(Unreachable, match=r"127\.0\.0\.1:1: the connection was refused"):
         Link("127.0.0.1:1", derive_keys("x" * 20), seconds=0.3)
+
+
+def test_a_link_left_idle_through_a_long_outage_still_closes(monkeypatch):
+    """Each attempt to reconnect leaves events unread. Here they come a hundred times as fast."""
+
+    def hasty(*arguments, real=sockets._socket):
+        made = real(*arguments)
+        made.reconnect_ivl = 1
+        return made
+
+    monkeypatch.setattr(sockets, "_socket", hasty)
+    keys, mailbox = derive_keys("x" * 20), Mailbox()
+    listener = Listener("127.0.0.1:0", keys, print)
+    (doorman := threading.Thread(target=listener.receive, args=(30, mailbox))).start()
+    link = Link(f"127.0.0.1:{listener.port}", keys)
+    doorman.join(), listener.close(), mailbox.close()
+    time.sleep(1.5)
+    assert link.has_broken()
+    (closing := threading.Thread(target=link.close, daemon=True)).start()
+    closing.join(30)
+    assert not closing.is_alive()
 
 
 @pytest.mark.parametrize("size", [0, 1, CHUNK, 6 * CHUNK + 1])
