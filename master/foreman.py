@@ -82,7 +82,7 @@ class Foreman:
             self._scheduler.remove_job(number)
 
     def update(self, update: Update) -> None:
-        for delivery in update.stored:
+        for delivery in [*update.stored, *(() if update.end is None else update.runner.unread())]:
             if session := self._sessions.get(delivery.worker):
                 session.stored.append(delivery.ticket.key)
         number = update.runner.number
@@ -127,7 +127,7 @@ class Foreman:
         if hello.crashed:
             if dead := self._sessions.get(hello.crashed):
                 self._part(dead, "crashed")
-            self._scheduler.crashed(hello.crashed)
+            self._scheduler.crashed(hello.crashed, hello.id)
         taken, base = {session.name for session in self._sessions.values()}, inert(hello.name, MAX_NAME - 8)
         name = next(name for n in count(1) if (name := f"{base} ({n})" if n > 1 else base) not in taken)
         self._peers[peer] = self._sessions[hello.id] = _Session(peer, hello, name)

@@ -48,6 +48,11 @@ class Runner:
         self.thread = threading.Thread(target=self._run, name=f"job {self.number}", daemon=True)
         self.thread.start()
 
+    def unread(self) -> list[Delivery]:
+        """What came too late for a job that has ended. Workers keep a result until it is acknowledged."""
+        left = [self.inbox.get() for _ in range(self.inbox.qsize())]
+        return [news for news in left if isinstance(news, Delivery)]
+
     def _run(self) -> None:
         end: bytes | Refused | None
         try:
@@ -72,9 +77,10 @@ class Runner:
             self._hand_out(driver)
             self.replayed.set()
             while not driver.done:
-                for news in self._news():
+                batch = self._news()
+                self._unsaved += [news for news in batch if isinstance(news, Delivery)]
+                for news in batch:
                     if isinstance(news, Delivery):
-                        self._unsaved.append(news)
                         driver.finish(news.ticket, news.result, news.name, news.seconds)
                     elif news == "stop":
                         return None

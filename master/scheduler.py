@@ -61,6 +61,7 @@ class TaskState:
     holders: dict[str, float] = field(default_factory=dict)  # since when
     lost_by: dict[str, bool] = field(default_factory=dict)  # whether it was all that the worker held
     deaths: int = 0
+    victims: set[str] = field(default_factory=set)  # the successors of the workers that died with it
 
 
 @dataclass(eq=False, slots=True)
@@ -140,10 +141,12 @@ class Scheduler:
             self.quiet.discard(worker)
             self._settled = self._checked + SETTLE_SECONDS
 
-    def crashed(self, worker: str) -> None:
+    def crashed(self, worker: str, successor: str) -> None:
         """The process died while its machine lived, so what it held is under suspicion."""
         self.leave(worker)
         for key, task in list(self.tasks.items()):
+            if worker in task.victims or worker in task.lost_by:
+                task.victims.add(successor)
             if worker in task.lost_by and key in self.tasks:
                 task.deaths += 1
                 if task.lost_by.pop(worker) and task.deaths >= DEATHS:
@@ -228,10 +231,16 @@ class Scheduler:
             self._start(worker, next(iter(job.ready)), now)
 
     def _isolate_suspects(self, now: float) -> set[str]:
-        """Start each on an idle worker. Returns the workers that are to get nothing else for now."""
+        """Start each on an idle worker. Returns the workers that are to get nothing else for now.
+
+        The fault may be a machine's, so a suspect goes back to one only once it has crashed all the others.
+        """
         draining = set(self.quiet)
         for key in list(self.suspects):
-            unfit = draining | self.tasks[key].job.barred.keys()
+            task = self.tasks[key]
+            unfit = draining | task.job.barred.keys()
+            if self.workers.keys() - task.victims - task.job.barred.keys():
+                unfit |= task.victims
             fit = (name for name, state in self.workers.items() if not state.alone and name not in unfit)
             if (worker := min(fit, key=lambda name: len(self.workers[name].held), default=None)) is not None:
                 draining.add(worker)

@@ -124,12 +124,24 @@ def test_a_deadly_task_is_retried_alone_and_fails_only_its_job():
         if b"1.1" in held:
             assert len(held) == (1 if deaths else 6)
             deaths += 1
-            scheduler.crashed(worker)
-            scheduler.join(worker := next(names), 6, (), 0.0)
+            scheduler.crashed(worker, worker := next(names))
+            scheduler.join(worker, 6, (), 0.0)
         else:
             scheduler.finish(worker, held[0], 1.0)
     assert deaths == DEATHS
     assert [i.job for i in step(scheduler) if isinstance(i, Fail)] == [1]
+
+
+def test_a_machine_that_crashes_on_every_task_fails_no_job():
+    scheduler, faulty, finished = fleet(6, sound=2, faulty0=2), "faulty0", []
+    for turn in range(1, 200):
+        assert not any(isinstance(told, Fail) for told in step(scheduler))
+        if scheduler.workers[faulty].held:
+            scheduler.crashed(faulty, faulty := f"faulty{turn}")
+            scheduler.join(faulty, 2, (), 0.0)
+        for key in list(scheduler.workers["sound"].held) if turn % 20 == 0 else ():  # its tasks are long
+            finished.append(scheduler.finish("sound", key, 1.0))
+    assert finished == [1] * 6
 
 
 def test_sleep_and_disconnection_never_count_against_a_task():
@@ -174,8 +186,10 @@ def test_invariants_hold_under_any_order_of_events(seed):
         elif event == 2:
             holding = rng.sample(list(scheduler.tasks), min(rng.randrange(3), len(scheduler.tasks)))
             scheduler.join(worker, rng.randint(1, 3), tuple(holding), now)
-        elif event in (3, 4):
-            (scheduler.leave if event == 3 else scheduler.crashed)(worker)
+        elif event == 3:
+            scheduler.leave(worker)
+        elif event == 4:
+            scheduler.crashed(worker, rng.choice("abcde"))
         elif event == 5:
             scheduler.finish(worker, key, rng.choice([0.001, 1.0]))
         elif event == 6 and worker in scheduler.workers:
