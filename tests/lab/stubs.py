@@ -69,8 +69,9 @@ if __name__ == "__main__":
     from svmfleet.cli import main
 
     if sys.argv[1] == "master":
-        from svmfleet.master import service
+        from svmfleet.master import scheduler, service
 
+        scheduler.SETTLE_SECONDS = 0.0  # no better worker is on its way
         service.run_master = partial(service.run_master, plan=plan)
     else:
         from svmfleet.worker import supervisor

@@ -1,18 +1,20 @@
 """Real searches give the undisturbed run's trials.csv, whatever happens to the fleet on the way."""
 
-import subprocess
-import sys
-
 import numpy as np
 import psutil
 import pytest
 from lab import Lab, each_process, until
 from sklearn.datasets import load_diabetes
 
+from svmfleet.cli import run
 from svmfleet.core.search.scoring import RUN_CELLS
 
 # Rows and budget. The table for `ga` is small enough for workers to evolve whole islands.
 SEARCHES = {"bfs": (442, 160), "ga": (RUN_CELLS // 2, 500)}
+
+
+def command(*arguments):
+    assert run(list(map(str, arguments))) == 0
 
 
 @pytest.fixture(scope="module")
@@ -20,7 +22,7 @@ def options(tmp_path_factory):
     folder, table, options = tmp_path_factory.mktemp("tables"), np.c_[load_diabetes(return_X_y=True)], {}
     for search, (rows, budget) in SEARCHES.items():
         np.savetxt(folder / f"{search}.txt", table[:rows])
-        options[search] = [folder / f"{search}.txt", "--target=3,11", "--no-estimate"]
+        options[search] = [folder / f"{search}.txt", "--target=3,11", "--no-estimate", "--no-report"]
         options[search] += [f"--search={search}", f"--budget={budget}"]
     return options
 
@@ -29,8 +31,7 @@ def options(tmp_path_factory):
 def undisturbed(options, tmp_path_factory):
     folder = tmp_path_factory.mktemp("undisturbed")
     for search in SEARCHES:
-        tune = [sys.executable, "-m", "svmfleet", "tune", *options[search], "--threads=1"]
-        subprocess.run([*tune, "--out", folder / search], check=True, capture_output=True)
+        command("tune", *options[search], "--threads=1", "--out", folder / search)
     return {search: (folder / search / "trials.csv").read_bytes() for search in SEARCHES}
 
 
@@ -82,13 +83,15 @@ def kill_all_workers(lab, job):
         ("bfs", kill_all_workers),
     ],
 )
-def test_a_fault_changes_no_trial(lab, options, undisturbed, search, fault, tmp_path):
-    job = int(lab.command("submit", *options[search], "--detach", check=True).stdout)
+def test_a_fault_changes_no_trial(lab, options, undisturbed, search, fault, tmp_path, capsys):
+    fleet = "--master", lab.address, "--token-file", lab.token_file
+    command("submit", *options[search], "--detach", *fleet)
+    job = int(capsys.readouterr().out)
     until(lambda: lab.client.status(job).evaluations)
     assert lab.client.status(job).state == "running"
     fault(lab, job)
     list(lab.client.watch(job))
-    lab.command("result", job, "--out", tmp_path, check=True)
+    command("result", job, "--out", tmp_path, *fleet)
     assert (tmp_path / "trials.csv").read_bytes() == undisturbed[search]
     if psutil.LINUX:  # even the final fit ran on a worker
         assert not any("llvmlite" in mapped.path for mapped in psutil.Process(lab.master.pid).memory_maps())

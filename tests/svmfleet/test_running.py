@@ -3,6 +3,7 @@
 import signal
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 import psutil
@@ -11,6 +12,7 @@ from lab import until
 from msgspec import structs
 from sklearn.datasets import load_diabetes
 
+from svmfleet.cli import run
 from svmfleet.core.data import Dataset
 from svmfleet.core.errors import SvmfleetError
 from svmfleet.core.job import Job
@@ -69,16 +71,18 @@ def test_a_dask_address_that_is_none_gets_one_message():
 
 
 @pytest.mark.skipif(psutil.WINDOWS, reason="sends SIGINT")
-def test_tune_resumes_after_ctrl_c_and_after_sigkill(tmp_path):
+def test_tune_resumes_after_ctrl_c_and_after_sigkill(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
     np.savetxt(tmp_path / "table.txt", np.c_[X, Y])
-    tune = [sys.executable, "-m", "svmfleet", "tune", "table.txt", "--search=ga", "--budget=500"]
-    tune += ["--no-estimate", "--threads=1", "--out"]
-    subprocess.run([*tune, "whole"], cwd=tmp_path, check=True, capture_output=True)
+    tune = ["tune", "table.txt", "--search=ga", "--budget=500", "--no-estimate", "--no-report", "--out"]
+    assert run([*tune, "whole"]) == 0
+    slowly = [sys.executable, "-m", "svmfleet", *tune, "pieces", "--threads=1"]
+    hear = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a shell's background jobs ignore it
     for stop, status in ((signal.SIGINT, 130), (signal.SIGKILL, -signal.SIGKILL)):
-        with subprocess.Popen([*tune, "pieces"], cwd=tmp_path, stderr=subprocess.DEVNULL) as process:
+        with subprocess.Popen(slowly, stderr=subprocess.DEVNULL, preexec_fn=hear) as process:
             until(lambda: any(log.stat().st_size > 20_000 for log in tmp_path.glob("pieces/*-wal")))
             process.send_signal(stop)
         assert process.returncode == status
-    last = subprocess.run([*tune, "pieces"], cwd=tmp_path, check=True, capture_output=True, text=True)
-    assert "resumed" in last.stdout
+    assert run([*tune, "pieces"]) == 0
+    assert "resumed" in capsys.readouterr().out
     assert (tmp_path / "pieces/trials.csv").read_bytes() == (tmp_path / "whole/trials.csv").read_bytes()
