@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -18,6 +18,9 @@ CREATE TABLE bases (job INTEGER PRIMARY KEY, data TEXT NOT NULL, numerics INTEGE
 CREATE TABLE results (job INTEGER, key BLOB, result BLOB NOT NULL, PRIMARY KEY (job, key));
 PRAGMA user_version = {FORMAT};
 COMMIT;
+"""
+_WAS_DELETED = """
+SELECT 1 FROM sqlite_sequence WHERE :job BETWEEN 1 AND seq AND :job NOT IN (SELECT number FROM jobs)
 """
 
 
@@ -72,7 +75,7 @@ class Journal:
             _drop_results(db, number)
             db.execute("DELETE FROM jobs WHERE number = ?", (number,))
             db.executemany("DELETE FROM chunks WHERE digest = ?", [(digest,) for digest in digests])
-        with self._transaction() as db:
+        with suppress(JournalError), self._transaction() as db:  # even unshrunk, the file reuses the space
             db.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)")
 
     def chunk(self, digest: bytes, place: int) -> bytes | None:
@@ -97,6 +100,8 @@ class Journal:
 
     def add_results(self, job: int, basis: tuple[str, int], results: Iterable[tuple[bytes, bytes]]) -> None:
         with self._transaction() as db:
+            if db.execute(_WAS_DELETED, {"job": job}).fetchone():  # while its runner was still stopping
+                return
             db.execute("INSERT OR IGNORE INTO bases VALUES (?, ?, ?)", (job, *basis))
             db.executemany("INSERT OR IGNORE INTO results VALUES (?, ?, ?)", [(job, *r) for r in results])
 

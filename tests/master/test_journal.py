@@ -61,6 +61,25 @@ def test_a_write_that_does_not_fit_leaves_nothing_behind(tmp_path):
         assert journal.keys(1) == {b"first"}
 
 
+def test_a_job_is_deleted_even_if_the_file_cannot_be_shrunk(tmp_path):
+    def refuse_pragmas(action, *_):
+        return sqlite3.SQLITE_DENY if action == sqlite3.SQLITE_PRAGMA else sqlite3.SQLITE_OK
+
+    with Journal(tmp_path / "journal") as journal:
+        journal._db.set_authorizer(refuse_pragmas)
+        journal.delete_job(journal.add_job(b"record", {b"digest": [b"chunk"]}), [b"digest"])
+        assert (journal.records(), journal.blob(b"digest")) == ([], b"")
+
+
+def test_results_that_come_after_their_job_was_deleted_are_not_kept(tmp_path):
+    with Journal(tmp_path / "journal") as journal:
+        deleted, kept = journal.add_job(b"record", {}), journal.add_job(b"record", {})
+        journal.delete_job(deleted, [])
+        for job in deleted, kept:
+            journal.add_results(job, BASIS, [(b"late", b"result")])
+        assert (journal.keys(deleted), journal.basis(deleted), journal.keys(kept)) == (set(), None, {b"late"})
+
+
 def test_deleting_a_job_gives_its_space_back(tmp_path):
     with Journal(tmp_path / "journal") as journal:
         journal.delete_job(journal.add_job(b"record", {b"digest": [bytes(10**6)] * 5}), [b"digest"])
