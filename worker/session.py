@@ -47,7 +47,7 @@ class Worker:
         self._ended: Mailbox[tuple[Assignment, Report]] = Mailbox()
         self._stopping = False
         self._joined = False
-        self._trouble: str | None = ""
+        self._trouble: str | None = ""  # why it is not with the master; None while it is
 
     def stop(self) -> None:
         """From any thread or signal handler."""
@@ -109,6 +109,8 @@ class Worker:
                 self._add(chunk)
             case Fetch() as fetch:
                 link.send(serve(fetch, self._large_results()))
+            case Refused(reason) if self._trouble is None:  # of one request, as after a failed read of a disk
+                raise Unreachable(reason)
             case Refused(reason):
                 raise SvmfleetError(reason)
             case Bye():

@@ -1,5 +1,7 @@
 """A worker as its owner sees it: stopping, priority, refusals, and the bound on its data."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import psutil
 import pytest
@@ -13,9 +15,12 @@ from svmfleet.core.search.space import Space
 from svmfleet.core.tasks import Fit, Run, Score, Study
 from svmfleet.protocol.blobs import describe, serve
 from svmfleet.protocol.codec import encode
-from svmfleet.protocol.messages import Blob, Order
+from svmfleet.protocol.keys import derive_keys
+from svmfleet.protocol.messages import Blob, Hello, Order, Orders, Refused, ToMaster, unpack
+from svmfleet.protocol.sockets import Listener, Mailbox
 from svmfleet.worker.cache import DATA_SHARE, DataCache, Table
 from svmfleet.worker.pool import Assignment, Pool
+from svmfleet.worker.session import Worker
 
 
 @pytest.fixture(scope="module")
@@ -57,6 +62,27 @@ def test_a_table_beyond_a_workers_memory_fails_with_what_it_needs(lab):
     tables = [Dataset(np.full((2, 600_000), float(n)), np.zeros((2, 1))) for n in (1, 2)]  # only one fits
     jobs = [lab.submit_stub(table, tasks=3, seconds=0.05) for table in tables]
     assert [lab.stub_result(job)["outcome"] for job in jobs] == [[1, 2, 3], [2, 3, 4]]
+
+
+def test_only_a_refusal_to_let_it_join_ends_a_worker():
+    keys, mailbox = derive_keys("x" * 20), Mailbox()
+    listener = Listener("127.0.0.1:0", keys, print)
+    worker = Worker(f"127.0.0.1:{listener.port}", keys, Hello("", "id", "name", 1, 2**26), lambda: None)
+
+    def greeting_peers():
+        received = listener.receive(0.01, mailbox)
+        return [peer for peer, frame in received if isinstance(unpack(frame, ToMaster), Hello)]
+
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(worker.run)
+        try:
+            for replies in [Orders(), Refused("disk I/O error")], [Refused("another release")]:
+                (peer,) = until(greeting_peers)
+                for reply in replies:
+                    listener.send(peer, reply)
+            assert str(running.exception(30)) == "another release"
+        finally:
+            worker.stop(), listener.close(), mailbox.close()
 
 
 def test_the_cache_evicts_the_least_recently_used_table_that_is_not_in_use():
