@@ -86,7 +86,20 @@ class Trial(Struct, frozen=True):
     origin: str = ""  # which part of the search asked first, such as "island 2"
 
 
+def least(trials: Iterable[Trial | None]) -> Trial | None:
+    """The first of the trials with the least loss, screenings included; None if all failed."""
+    converged = (trial for trial in trials if trial and trial.loss < math.inf)
+    return min(converged, key=lambda trial: trial.loss, default=None)
+
+
 def best_trial(trials: Iterable[Trial]) -> Trial | None:
-    """The first of the trials with the least loss, among those that may win."""
-    eligible = (trial for trial in trials if trial.full and trial.loss < math.inf)
-    return min(eligible, key=lambda trial: trial.loss, default=None)
+    """The best of those that may win."""
+    return least(trial for trial in trials if trial.full)
+
+
+def by_kernel(candidates: Iterable[Candidate]) -> list[list[int]]:
+    """The candidates' positions, grouped by the kernel matrix that they can share."""
+    groups: dict[Candidate, list[int]] = {}
+    for place, candidate in enumerate(candidates):
+        groups.setdefault(candidate.kernel_only(), []).append(place)
+    return list(groups.values())

@@ -1,7 +1,11 @@
 """Refuses a job that makes no sense for its data, before any work is done."""
 
-import numpy as np
+from typing import get_args
 
+import numpy as np
+from msgspec import structs
+
+from svmfleet.core.candidate import ModelName
 from svmfleet.core.data import Dataset, Ints
 from svmfleet.core.errors import InputError
 from svmfleet.core.folds import Split, inner_splits, split_rows
@@ -76,11 +80,20 @@ def _check_parameters(job: Job) -> None:
                 "auto finds its own width per feature. For a range of widths, use --search ga or pso."
             )
         if axis.name not in (*known, WIDTH):
-            hint = " It needs --recency." if axis.name in ranges.RECENCY and not job.recency else ""
             raise InputError(
                 f"{job.model} with the {kernel} kernel has no parameter {axis.name!r}."
-                f" Its parameters are {', '.join(known)}.{hint}"
+                f" Its parameters are {', '.join(known)}.{_what_gives(axis.name, job)}"
             )
+
+
+def _what_gives(name: str, job: Job) -> str:
+    changes = {f"--kernel {kernel}": (job, kernel) for kernel in KERNELS}
+    changes |= {
+        f"--model {model}": (structs.replace(job, model=model), "linear") for model in get_args(ModelName)
+    }
+    changes["--recency"] = structs.replace(job, recency=True), "linear"
+    options = [option for option, changed in changes.items() if name in ranges.parameters(*changed)]
+    return f" It needs {' or '.join(options)}." if options else ""
 
 
 def _check_rows(job: Job, data: Dataset, rows: Ints) -> None:

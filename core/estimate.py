@@ -16,7 +16,7 @@ _FORWARD = 9  # in time, the outer folds are the last five tenths, so each train
 
 def outer_splits(job: Job, data: Dataset) -> list[Split]:
     """Those on which the search is repeated; none where no estimate is wanted or possible."""
-    if not job.estimate or job.effort == "quick" or data.roles is not None:
+    if not job.estimate or data.roles is not None:
         return []
     root = Split(job.seed, job.gap)
     rows, _ = split_rows(data, root)
@@ -54,7 +54,12 @@ def _held_out(job: Job, data: Dataset, split: Split, share: float) -> Strategy[F
     results: list[Fitted | None] = yield fits
     values = np.empty((3, len(split_rows(data, split)[1]), data.y.shape[1]))
     for fit, fitted in zip(fits, results, strict=True):
-        if fitted is None or fitted.predictions is None or fitted.baselines is None:
+        if (
+            fitted is None
+            or fitted.status == "overflow"
+            or fitted.predictions is None
+            or fitted.baselines is None
+        ):
             return None
         values[:, :, fit.problem.targets] = [fitted.predictions, *fitted.baselines]
     return values if fits else None

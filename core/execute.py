@@ -7,7 +7,7 @@ import numpy as np
 from numba.core.caching import FunctionCache
 
 from svmfleet.core import explain
-from svmfleet.core.candidate import Candidate, Problem
+from svmfleet.core.candidate import Candidate, Problem, by_kernel
 from svmfleet.core.data import Dataset
 from svmfleet.core.evidence import weigh
 from svmfleet.core.fitting import Fitter
@@ -66,13 +66,10 @@ def _score(context: Context, task: Score) -> Scored:
         return Reference(y, data.classes), y.nbytes
 
     reference = context.workspace.cached((data.digest, task.split.scope, targets), make_reference)
-    by_kernel: dict[Candidate, list[int]] = {}
-    for place, candidate in enumerate(task.candidates):
-        by_kernel.setdefault(candidate.kernel_only(), []).append(place)
     status, steps = np.full(len(task.candidates), OVERFLOW), np.zeros(len(task.candidates), np.int64)
     no_rows = np.empty((0, len(targets)))
     sums = np.zeros((len(task.candidates), *metric.sums(no_rows, no_rows, reference).shape))
-    for places in by_kernel.values():
+    for places in by_kernel(task.candidates):
         fitter = Fitter(
             context, task.problem, task.split, [task.candidates[n] for n in places], task.tolerance
         )

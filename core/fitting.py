@@ -47,17 +47,20 @@ class Fitter:
         step_limit: int = 0,
     ) -> None:
         self._context, self._problem, self._split = context, problem, split
-        self._candidates, self._tolerance, self._step_limit = candidates, tolerance, step_limit
+        self._candidates, self._step_limit = candidates, step_limit
         self._kernel = kernel = candidates[0].kernel_only()
         self.inputs = inputs_of(context, split, kernel)
         self.targets = targets_of(context, split, problem, kernel, self.inputs.train)
+        self._tolerance = tolerance * self.targets.unit
         points, radial = self.inputs.points, KERNELS[kernel.kernel].radial
         largest = 1.0 if radial else _largest_entry(kernel, points)
         self.overflows = not largest < _LARGEST_KERNEL
         # Rounding the kernel to float32 moves a prediction by at most about this much.
         bound = max(candidate.C for candidate in candidates) * self.targets.training.weight.max()
         noise = 6e-8 * largest * bound * len(points) ** 0.5
-        single = noise <= 10 * tolerance and 1e-20 < kernel.gamma < 1e20  # or the distances leave its range
+        single = (
+            noise <= 10 * self._tolerance and 1e-20 < kernel.gamma < 1e20
+        )  # or the distances leave its range
         dtype: Precision = np.dtype(np.float32 if single else np.float64)
 
         def make() -> tuple[tuple[Pairs, Pairs], int]:

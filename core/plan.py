@@ -29,11 +29,15 @@ def plan(job: Job, data: Dataset) -> Strategy[Outcome]:
             f"No candidate converged ({failures(choice.trials)}). Scale the data, or lower C or gamma."
         )
     yield Note(stage="finish")
-    (model, relevance), held_out = yield Fork(
+    (model, relevance, rough), held_out = yield Fork(
         [_final_fit(job, data, root, choice), estimate(job, data, outer, 1 - share)]
     )
     notes = list(dict.fromkeys(remarks(job, data, choice)))
-    if held_out is None and job.estimate and job.effort != "quick":
+    if rough:
+        notes.append(
+            "On all the rows, the final fit stopped short of the solver's tolerance. Try a smaller C."
+        )
+    if held_out is None and job.estimate:
         notes.append(f"There is no estimate of the error: {_why_no_estimate(job, outer)}.")
     scores = dict(
         pair for trial in choice.best for pair in zip(trial.targets, trial.target_scores, strict=True)
@@ -62,17 +66,20 @@ def _why_no_estimate(job: Job, outer: list[Split]) -> str:
     return "on some of the rows no candidate converged"
 
 
-def _final_fit(job: Job, data: Dataset, root: Split, choice: Choice) -> Strategy[tuple[Model, Floats]]:
+def _final_fit(job: Job, data: Dataset, root: Split, choice: Choice) -> Strategy[tuple[Model, Floats, bool]]:
+    """The model, each feature's share of the relevance, and whether a fit fell short of the tolerance."""
     results: list[Fitted] = yield [
         Fit(problem_of(job, trial.targets), root, trial.candidate, "model and relevance")
         for trial in choice.best
     ]
     expansions, relevance = [], np.zeros(data.x.shape[1])
     for fitted in results:
-        if fitted.status != "ok" or fitted.expansion is None or fitted.relevance is None:
-            raise SvmfleetError(
-                f"The best candidate did not converge on all the rows ({fitted.status}). Try a smaller C."
-            )
+        if fitted.status == "overflow" or fitted.expansion is None or fitted.relevance is None:
+            raise SvmfleetError("The best candidate's kernel overflows on all the rows. Scale the features.")
         expansions.append(fitted.expansion)
         relevance += fitted.relevance
-    return Model(tuple(expansions), data.classes), relevance / (relevance.sum() or 1.0)
+    return (
+        Model(tuple(expansions), data.classes),
+        relevance / (relevance.sum() or 1.0),
+        any(f.status != "ok" for f in results),
+    )

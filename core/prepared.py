@@ -48,6 +48,7 @@ class Targets:
     training: formulations.Training
     centre: Floats  # (targets,)
     scale: Floats
+    unit: float  # under 1 for unscaled targets so small that the tolerance must shrink with them
 
 
 def inputs_of(context: Context, split: Split, candidate: Candidate) -> Inputs:
@@ -73,8 +74,10 @@ def targets_of(
 
     def make() -> tuple[Targets, int]:
         y = data.y_of(train, problem.targets)
-        centre, scale = mean_and_deviation(y) if scaled else (np.zeros(y.shape[1]), np.ones(y.shape[1]))
-        scale = np.where(scale > 0, scale, 1.0)
+        mean, deviation = mean_and_deviation(y)
+        deviation[deviation == 0] = 1
+        centre, scale = (mean, deviation) if scaled else (np.zeros_like(mean), np.ones_like(mean))
+        unit = 1.0 if data.classes else min(float((deviation / scale).min()), 1.0)
         weight = ~np.isnan(y.T) * (1.0 if data.weight is None else data.weight[train])
         order = (
             np.arange(len(train))
@@ -87,6 +90,6 @@ def targets_of(
             order / max(order.max(), 1),
             data.classes,
         )
-        return Targets(training, centre, scale), 3 * y.nbytes
+        return Targets(training, centre, scale, unit), 3 * y.nbytes
 
     return context.workspace.cached((data.digest, split, problem.targets, scaled), make)

@@ -29,6 +29,8 @@ def remarks(job: Job, data: Dataset, choice: Choice) -> Iterator[str]:
         yield f"Classes with one row: {single}. The model learns them, but held out, each is missed."
     if failed := failures(choice.trials):
         yield f"Some candidates did not converge and could not win ({failed})."
+    if not all(trial.full for trial in choice.best):
+        yield "The time ran out early, so the model was chosen by a rough screening."
     given = {axis.name for axis in job.params}
     for trial in choice.best:
         for axis in default_space(job, data, rows, trial.targets).axes:

@@ -1,9 +1,10 @@
 """What a pool of threads shares: a memory budget and what is cached in it. Also a task's stop signals."""
 
+import math
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -108,27 +109,29 @@ class Workspace:
         `other` is what the task allocates for itself meanwhile.
         """
         if size + scratch + other > self._room:
-            needed = (size + scratch + other) * _CACHE_SHARE / (_CACHE_SHARE - 1)
-            raise InputError(f"This table needs --memory {needed / 2**20 + 1:.0f}M or more.")
-        own_key = object()
+            factor = math.ceil(10 * (size + scratch + other) / self._room) / 10
+            raise InputError(
+                f"This table needs {factor:g} times the memory that it was given. Raise --memory."
+            )
         shared_key = object() if key is None else key
-        with self._changed:
-            while self._active_bytes + scratch + other + size * (shared_key not in self._active) > self._room:
-                self._changed.wait(0.1)
-                poll()
-            self._active_bytes += other
-            shared, own = self._take(shared_key, size), self._take(own_key, scratch)
-        try:
+        with ExitStack() as stack:
+            with self._changed:
+                while (
+                    self._active_bytes + scratch + other + size * (shared_key not in self._active)
+                    > self._room
+                ):
+                    self._changed.wait(0.1)
+                    poll()
+                shared = self._take(shared_key, size)
+                stack.callback(self._give_back, shared_key, key is not None, 0)
+                own = self._take(own_key := object(), scratch)
+                self._active_bytes += other
+                stack.callback(self._give_back, own_key, False, other)
+                self._make_room()
             with shared.building:
                 if shared.value is None:
                     shared.value = build(shared.buffer)
             yield shared.value, own.buffer
-        finally:
-            with self._changed:
-                self._active_bytes -= other
-                self._give_back(shared_key, keep=key is not None)
-                self._give_back(own_key, keep=False)
-                self._changed.notify_all()
 
     def trim(self) -> None:
         """Give back the memory that no task is using."""
@@ -143,10 +146,6 @@ class Workspace:
             self._kept_bytes -= holding.buffer.size if holding else 0
             self._active[key] = holding = holding or _Holding(self._buffer(size))
             self._active_bytes += holding.buffer.size
-            while self._spares and self._total() > self._room:
-                del self._spares[0]
-            while self._kept and self._total() > self._room:
-                self._forget_oldest()
         self._active[key].users += 1
         return self._active[key]
 
@@ -157,21 +156,30 @@ class Workspace:
         # The next fold may have a row more. Room is made before the pages are written.
         return new_buffer(size + min(size // 16, _SLACK))
 
-    def _give_back(self, key: Hashable, keep: bool) -> None:
-        holding = self._active[key]
-        holding.users -= 1
-        if holding.users:
-            return
-        del self._active[key]
-        self._active_bytes -= holding.buffer.size
-        if keep:
-            self._kept[key] = holding
-            self._kept_bytes += holding.buffer.size
-        else:
-            self._spares.append(holding.buffer)
-        while self._kept_bytes > _KEPT_BYTES or len(self._kept) > _CACHE_ENTRIES:
-            self._spares.append(self._forget_oldest())
-        del self._spares[: -self._most_spares]
+    def _make_room(self) -> None:
+        while self._spares and self._total() > self._room:
+            del self._spares[0]
+        while self._kept and self._total() > self._room:
+            self._forget_oldest()
+
+    def _give_back(self, key: Hashable, keep: bool, other: int) -> None:
+        with self._changed:
+            self._changed.notify_all()
+            holding = self._active[key]
+            holding.users -= 1
+            self._active_bytes -= other
+            if holding.users:
+                return
+            del self._active[key]
+            self._active_bytes -= holding.buffer.size
+            if keep:
+                self._kept[key] = holding
+                self._kept_bytes += holding.buffer.size
+            else:
+                self._spares.append(holding.buffer)
+            while self._kept_bytes > _KEPT_BYTES or len(self._kept) > _CACHE_ENTRIES:
+                self._spares.append(self._forget_oldest())
+            del self._spares[: -self._most_spares]
 
     def _forget_oldest(self) -> Buffer:
         buffer = self._kept.popitem(last=False)[1].buffer

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 from msgspec import structs
 
-from svmfleet.core.candidate import TOLERANCE, Candidate, Preprocessing, Trial, best_trial
+from svmfleet.core.candidate import TOLERANCE, Candidate, Preprocessing, Trial, best_trial, least
 from svmfleet.core.data import Dataset
 from svmfleet.core.folds import Split
 from svmfleet.core.job import Job
 from svmfleet.core.kernels import KERNELS
 from svmfleet.core.preprocessing import fit_transform
 from svmfleet.core.search.auto_screening import Screening, clearly_better
-from svmfleet.core.search.climb import least, moved
+from svmfleet.core.search.climb import moved
 from svmfleet.core.search.ranges import parameters, some_rows
 from svmfleet.core.search.registry import MAX_BUDGET, SEARCHES, parse_settings
 from svmfleet.core.search.space import WIDTH, Axis, Space
@@ -19,14 +19,14 @@ from svmfleet.core.strategy import Strategy, gather
 from svmfleet.core.tasks import Study, Weigh, Weighed
 
 # By how many standard errors a richer model must win.
-_FOR_FAMILY, _FOR_WIDTHS, _FOR_SEPARATE = 0.25, 0.5, 1.0
+_FOR_FAMILY, _FOR_WIDTHS, _FOR_SEPARATE = 0.25, 0.5, 1.5
 _LEAST_SUPPORT = 4.0  # for widths, in log marginal likelihood
 _ROWS_A_WIDTH = 50  # with fewer, widths that have seen the validation rows flatter the score
 _FINALISTS = 3
 
 # The first grids, in powers of two from the middle of the default ranges. Accuracy is flat in
 # places, so a climb on it must start nearer its goal.
-_GRID: dict[str, Sequence[float]] = {"gamma": (-1, 1), "C": (-4, -1), "epsilon": (1,)}
+_GRID: dict[str, Sequence[float]] = {"gamma": (-1, 1), "C": (-1, -4), "epsilon": (1,)}
 _PROBES: dict[str, Sequence[float]] = {"gamma": (5, 8), "C": (-2,), "epsilon": (1,)}  # for fine detail
 _CLASS_GRID: dict[str, Sequence[float]] = {"gamma": (-4, -2, 0, 2, 4), "C": (-4, -2, 0, 3)}
 
@@ -36,19 +36,14 @@ def run(job: Job, data: Dataset, study: Study) -> Strategy[tuple[list[Trial], li
     screening = Screening(job, data, structs.replace(study, budget=job.budget or MAX_BUDGET))
     families = yield from _families(screening)
     if not families:  # the budget or the time allowed no screening, or nothing converged
-        winners = [(study.problem.targets, screening.starts(study.space.base, {})[0])]
-    else:
-        best = _simplest(families, _FOR_FAMILY)
-        if screening.reach.richer:
-            radial = least([trial for trial in families if KERNELS[trial.candidate.kernel].radial])
-            best = yield from _with_widths(screening, best, radial)
-        by_target = (yield from _by_target(screening, best, families)) if screening.reach.richer else [best]
-        winners = [(trial.targets, trial.candidate) for trial in by_target]
+        final = yield from _in_full(screening, screening.starts(study.space.base, {}))
+        return screening.trials, [final] if final else []
+    winners = [_simplest(families, _FOR_FAMILY)]
+    if screening.reach.richer:
+        shared = yield from _with_widths(screening, winners[0], families)
+        winners = yield from _by_target(screening, shared, families)
     parts = screening.divide(len(winners), 1.0, keep=0)
-    finals = yield from gather(
-        _finish(part.focus(targets), candidate, screening.trials)
-        for part, (targets, candidate) in zip(parts, winners, strict=True)
-    )
+    finals = yield from gather(_finish(*pair, screening.trials) for pair in zip(parts, winners, strict=True))
     screening.collect(parts)
     return screening.trials, [trial for trial in finals if trial] if all(finals) else []
 
@@ -96,11 +91,16 @@ def _families(screening: Screening) -> Strategy[list[Trial]]:
 
 def _preprocessings(screening: Screening) -> list[Preprocessing]:
     data, plain = screening.data, screening.study.space.base.preprocessing
-    if screening.job.preprocessing:
+    if screening.job.preprocessing or _gamma_is_chosen(screening.job):
         return [plain]
     unskew = Preprocessing(unskew=True)
     skewed = fit_transform(data.x[some_rows(screening.rows)], data.categorical, (), unskew).knee.any()
     return [plain, *[Preprocessing("minmax")] * bool(data.classes), *[unskew] * bool(skewed)]
+
+
+def _gamma_is_chosen(job: Job) -> bool:
+    """The user named its values, whose meaning other widths or another scaling would change."""
+    return any(axis.name == "gamma" and (axis.values or axis.fixed) for axis in job.params)
 
 
 def _simplest(trials: Sequence[Trial], errors: float) -> Trial:
@@ -108,10 +108,13 @@ def _simplest(trials: Sequence[Trial], errors: float) -> Trial:
     return next(trial for trial in trials if not clearly_better(least(trials), trial, errors))
 
 
-def _with_widths(screening: Screening, best: Trial, radial: Trial | None) -> Strategy[Trial]:
-    """`best`, or a radial kernel with a width per feature, starting from that of `radial`."""
+def _with_widths(screening: Screening, best: Trial, rivals: Sequence[Trial]) -> Strategy[Trial]:
+    """`best`, or the best radial kernel among `rivals` with a width per feature."""
     features = screening.data.x.shape[1]
-    if radial is None or features < 2 or radial.candidate.preprocessing.pca or screening.budget < 3:
+    radial = least(trial for trial in rivals if KERNELS[trial.candidate.kernel].radial)
+    if radial is None or radial.candidate.preprocessing.pca or _gamma_is_chosen(screening.job):
+        return best
+    if features < 2 or screening.budget < 3:
         return best
     plain = radial.candidate
     scope = screening.study.scope
@@ -162,10 +165,7 @@ def _by_target(screening: Screening, shared: Trial, families: list[Trial]) -> St
         for candidate in dict.fromkeys([shared.candidate, *(lead.candidate for lead in leads if lead)]):
             own.append((yield from part.climb(origin, [candidate], 0.3)) or start)
         best = _simplest(own, _FOR_SEPARATE)
-        if few:
-            radial = least([trial for trial in own if KERNELS[trial.candidate.kernel].radial])
-            best = yield from _with_widths(part, best, radial)
-        return best
+        return (yield from _with_widths(part, best, own)) if few else best
 
     parts = screening.divide(len(targets), 0.7, keep=len(targets))
     bests = [best for best in (yield from gather(map(alone, parts, range(len(targets))))) if best]
@@ -174,23 +174,28 @@ def _by_target(screening: Screening, shared: Trial, families: list[Trial]) -> St
     return bests if differ else [shared]
 
 
-def _finish(screening: Screening, candidate: Candidate, screened: list[Trial]) -> Strategy[Trial | None]:
-    """Adjust the winner to a large table's rows, or evolve it if asked, then solve it in full."""
-    reach, rows = screening.reach, len(screening.rows)
+def _finish(screening: Screening, winner: Trial, screened: list[Trial]) -> Strategy[Trial | None]:
+    """Refine a screened winner, then solve it in full."""
+    reach = screening.focus(winner.targets).reach
     if reach.evolve:
-        candidate = yield from _evolved(screening, candidate)
+        winner = yield from _evolved(screening, winner)
     if reach.polish:
-        candidate = yield from _polished(screening, "polish", [candidate], reach.polish)
-    if rows > 1.5 * reach.sample:
+        winner = (yield from _polished(screening, "polish", [winner.candidate], reach.polish)) or winner
+    if len(screening.rows) > 1.5 * reach.sample:
         # More rows support a narrower kernel. One fold of a large table is a steady enough judge.
-        starts = screening.starts(candidate, {"gamma": (0, 1)}, candidate)
+        starts = screening.starts(winner.candidate, {"gamma": (0, 1)}, winner.candidate)
         more = {"sample": 8 * reach.sample, "screen_folds": 1}
-        candidate = yield from _polished(screening, "more rows", starts, (1,), **more)
-    full = {"sample": 0, "repeats": 1, "tolerance": TOLERANCE}
-    scorer = screening.scorer("finalist", _FINALISTS, 1.0, **full)
-    # Should the winner fail at full tolerance, those that came next take its place.
-    rivals = sorted((t for t in screened if t.targets == scorer.study.problem.targets), key=lambda t: t.loss)
-    for finalist in dict.fromkeys([candidate, *(trial.candidate for trial in rivals[:_FINALISTS])]):
+        winner = (yield from _polished(screening, "more rows", starts, (1,), **more)) or winner
+    rivals = sorted((t for t in screened if t.targets == winner.targets), key=lambda trial: trial.loss)
+    final = yield from _in_full(screening, [trial.candidate for trial in [winner, *rivals[:_FINALISTS]]])
+    # If the time ran out first, the screening has to decide.
+    return final if any(trial.full for trial in screening.trials) else winner
+
+
+def _in_full(screening: Screening, finalists: list[Candidate]) -> Strategy[Trial | None]:
+    """The first of them that converges on all rows and folds at full tolerance."""
+    scorer = screening.scorer("finalist", _FINALISTS, 1.0, sample=0, repeats=1, tolerance=TOLERANCE)
+    for finalist in dict.fromkeys(finalists):
         if not best_trial(scorer.trials):
             yield from scorer.score([finalist])
     yield from screening.record(scorer)
@@ -199,34 +204,28 @@ def _finish(screening: Screening, candidate: Candidate, screened: list[Trial]) -
 
 def _polished(
     screening: Screening, origin: str, starts: list[Candidate], steps: Sequence[float], **changes: object
-) -> Strategy[Candidate]:
+) -> Strategy[Trial | None]:
     (part,) = screening.divide(1, 0.5)
     found = yield from part.climb(origin, starts, 1.0, steps, (), **changes)
     screening.collect([part])
-    return found.candidate if found else starts[0]
+    return found
 
 
-def _evolved(screening: Screening, candidate: Candidate) -> Strategy[Candidate]:
+def _evolved(screening: Screening, winner: Trial) -> Strategy[Trial]:
     """The island GA, within a factor of four of each parameter and of two of each width."""
+    candidate = winner.candidate
     axes = [_around(axis, candidate) for axis in screening.axes(candidate)]
     axes += [Axis(WIDTH, width / 2, width * 2) for width in candidate.widths if len(candidate.widths) <= 32]
     space, (part,) = Space(candidate, tuple(axes)), screening.divide(1, 0.6)
-    scorer = part.scorer("islands", 1, 0.0)
-    (start,) = yield from scorer.score([candidate])
-    yield from part.record(scorer)
-    study = structs.replace(
-        scorer.study, space=space, budget=min(part.reach.evolve, part.budget), share=part.share
-    )
-    if start and study.budget >= 100:
-        trials = yield from SEARCHES["ga"].run(
+    study = structs.replace(part.scorer("islands", part.reach.evolve, 1.0).study, space=space)
+    if study.budget >= 100:
+        part.trials += yield from SEARCHES["ga"].run(
             part.data, study, parse_settings("ga", {}, space, study.budget)
         )
-        part.trials += trials
         part.budget, part.share = part.budget - study.budget, 0.0
-        best = least(trials)
-        candidate = best.candidate if best and clearly_better(best, start, _FOR_SEPARATE) else candidate
     screening.collect([part])
-    return candidate
+    best = least(part.trials)
+    return best if best and clearly_better(best, winner, _FOR_SEPARATE) else winner
 
 
 def _around(axis: Axis, candidate: Candidate) -> Axis:

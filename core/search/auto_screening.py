@@ -115,7 +115,7 @@ class Screening:
         return best
 
     def axes(self, base: Candidate) -> list[Axis]:
-        """The user's as given; the default ones wider, so that a climb can follow the score past their ends."""
+        """The user's as given; the default ones wider, so that a climb can go past their ends."""
         given = {axis.name for axis in self.job.params}
         return [axis if axis.name in given else self._wider(axis) for axis in self._space(base).axes]
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from msgspec import structs
 
-from svmfleet.core.candidate import Candidate, Preprocessing, Problem, Trial, best_trial
+from svmfleet.core.candidate import Candidate, Preprocessing, Problem, Trial, best_trial, least
 from svmfleet.core.data import Dataset, Ints
 from svmfleet.core.folds import Split, split_rows
 from svmfleet.core.job import Job
@@ -60,13 +60,13 @@ def _choose_for(job: Job, data: Dataset, study: Study) -> Strategy[Choice]:
     selection_share = study.share / 3 if job.select_features else 0.0
     study = structs.replace(study, share=study.share - selection_share)
     trials, best = yield from (auto.run if job.search == "auto" else _named_search)(job, data, study)
-    if not best and not any(trial.full for trial in trials) and not study.scope.cuts:
-        trials += yield from _last_resort(data, study, trials)
-        best = _winner(trials)
+    if not best and job.time_limit and not study.scope.cuts:
+        trials += yield from _last_resort(data, study)
+        best = _listed(least(trial for trial in trials if trial.targets == study.problem.targets))
     if job.recency and not any(axis.name in RECENCY for axis in job.params):
         plain = yield from gather(_without_recency(data, _about(study, trial, 0.0), trial) for trial in best)
         trials += [trial for twins in plain for trial in twins]
-        best = [_winner([*twins, trial])[0] for twins, trial in zip(plain, best, strict=True)]
+        best = [least([*twins, trial]) or trial for twins, trial in zip(plain, best, strict=True)]
     if job.select_features and best:
         share = selection_share / len(best)
         tried = yield from gather(select_features(data, _about(study, trial, share), trial) for trial in best)
@@ -82,14 +82,13 @@ def _named_search(job: Job, data: Dataset, study: Study) -> Strategy[tuple[list[
     settings = parse_settings(job.search, job.settings, study.space, job.budget)
     budget = job.budget or search.budget(study.space, settings)
     trials = yield from search.run(data, structs.replace(study, budget=budget), settings)
-    return trials, _winner(trials)
+    return trials, _listed(best_trial(trials))
 
 
-def _last_resort(data: Dataset, study: Study, screened: list[Trial]) -> Strategy[list[Trial]]:
-    """The time ran out before any trial was complete: finish the best screened one, or the space's middle."""
-    best = best_trial(structs.replace(t, full=True) for t in screened if t.targets == study.problem.targets)
-    scorer = Scorer(data, study, essential=True)
-    yield from scorer.score([best.candidate if best else study.space.at([0.5] * len(study.space.axes))])
+def _last_resort(data: Dataset, study: Study) -> Strategy[list[Trial]]:
+    """The time ran out before any trial ended: score the middle of the space, on a sample if rows are many."""
+    scorer = Scorer(data, structs.replace(study, sample=1000), essential=True)
+    yield from scorer.score([study.space.at([0.5] * len(study.space.axes))])
     return scorer.trials
 
 
@@ -105,6 +104,5 @@ def _about(study: Study, trial: Trial, share: float) -> Study:
     return structs.replace(study, problem=structs.replace(study.problem, targets=trial.targets), share=share)
 
 
-def _winner(trials: list[Trial]) -> list[Trial]:
-    best = best_trial(trials)
-    return [best] if best else []
+def _listed(trial: Trial | None) -> list[Trial]:
+    return [trial] if trial else []

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import structs
 
-from svmfleet.core.candidate import Candidate, Trial
+from svmfleet.core.candidate import Candidate, Trial, least
 from svmfleet.core.search.scoring import Scorer
 from svmfleet.core.search.space import Axis
 from svmfleet.core.strategy import Strategy
@@ -69,9 +69,3 @@ def moved(candidate: Candidate, axis: Axis, steps: float) -> Candidate:
         value = value * 2.0**steps if axis.log else value + steps * (axis.high - axis.low) / _LINEAR_STEPS
         value = float(f"{min(max(value, axis.low), axis.high):.12g}")
     return structs.replace(candidate, **{axis.name: int(value) if axis.integer else float(value)})
-
-
-def least(trials: Sequence[Trial | None]) -> Trial | None:
-    return min(
-        (trial for trial in trials if trial and trial.status == "ok"), key=lambda t: t.loss, default=None
-    )

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 from msgspec import structs
 
-from svmfleet.core.candidate import TOLERANCE, Candidate, Status, Trial
+from svmfleet.core.candidate import TOLERANCE, Candidate, Status, Trial, by_kernel, least
 from svmfleet.core.data import Dataset, Floats
 from svmfleet.core.folds import Cut, fold_count, split_rows
 from svmfleet.core.metrics import METRICS, Reference
@@ -75,11 +75,8 @@ class Scorer:
 
     def _batches(self, candidates: list[Candidate]) -> list[list[Candidate]]:
         """Candidates with one kernel stay together; on small tables several kernels share a task."""
-        by_kernel: dict[Candidate, list[Candidate]] = {}
-        for candidate in candidates:
-            by_kernel.setdefault(candidate.kernel_only(), []).append(candidate)
         room = _TASK_CELLS // (self._rows * len(self.study.problem.targets))
-        groups = list(by_kernel.values())
+        groups = [[candidates[place] for place in places] for places in by_kernel(candidates)]
         if len(groups) < _FEW_KERNELS:
             groups = [some for group in groups for some in _halves(group, room)]
         batches: list[list[Candidate]] = []
@@ -191,6 +188,12 @@ def _mean_of_known(scores: Floats) -> Floats:
 
 
 def _note(data: Dataset, study: Study, trials: Sequence[Trial], asked: int) -> Note:
-    best = min(((trial.loss, trial.score) for trial in trials if trial.status == "ok"), default=None)
+    best = least(trials)
     advance = study.share * asked / max(study.budget, 1)
-    return Note(advance, len(trials), best, study.problem.targets, data.y.shape[1])
+    return Note(
+        advance,
+        len(trials),
+        (best.loss, best.score) if best else None,
+        study.problem.targets,
+        data.y.shape[1],
+    )

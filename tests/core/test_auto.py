@@ -14,7 +14,7 @@ from svmfleet.core.execute import execute
 from svmfleet.core.job import Job
 from svmfleet.core.plan import plan
 from svmfleet.core.search import auto_screening
-from svmfleet.core.strategy import Driver
+from svmfleet.core.strategy import Driver, drive
 from svmfleet.core.workspace import Control, Workspace
 
 RNG = np.random.default_rng(0)
@@ -72,6 +72,11 @@ def test_what_the_user_fixes_stays_fixed(effort):
     assert any("island" in trial.origin for trial in outcome.trials) == (effort == "thorough")
 
 
+def test_a_given_gamma_keeps_its_meaning():
+    (best,) = search(Dataset(np.exp(3 * X), ONE_MATTERS), {"gamma": [0.5]}, search="auto", kernel="rbf").best
+    assert best.candidate.kernel_only() == Candidate(gamma=0.5)
+
+
 @pytest.mark.parametrize("budget", [1, 2, 3, 10, 40])
 def test_the_budget_is_a_cap(budget):
     outcome = search(Dataset(*table(0, 50, targets=3)), budget=budget)
@@ -87,16 +92,22 @@ def test_a_large_table_is_screened_on_a_sample_and_finished_on_all_rows(monkeypa
 
 
 @pytest.mark.parametrize("options", [{}, {"search": "bfs"}, {"select_features": True}])
-@pytest.mark.parametrize("tasks", [0, 30, 250])
+@pytest.mark.parametrize("tasks", [0, 30, 250, -1])
 def test_a_deadline_at_any_time_leaves_a_model(tasks, options):
-    data, workspace = Dataset(*table(0, 40, targets=2)), Workspace(2**28, 1)
-    driver = Driver(plan(Job(time_limit=1, **options), data))
+    data, workspace = Dataset(X[:60], np.column_stack([ONE_MATTERS, X[:, 1]])[:60]), Workspace(2**28, 1)
+    job = Job(time_limit=1, estimate=False, **options)
+    if tasks < 0:  # just before the search's last task
+        asked = []
+        drive(plan(job, data), lambda task: asked.append(task) or execute(task, data, workspace, Control()))
+        tasks = sum(not task.essential for task in asked) - 1
+    driver = Driver(plan(job, data))
     while not driver.done:
         for task_id, task in driver.take():
             if task_id >= tasks:
                 driver.expire()
             driver.finish(task_id, execute(task, data, workspace, Control(expired=task_id >= tasks)))
-    assert all(trial.full for trial in driver.value.best)
+    rough = any("rough screening" in note for note in driver.value.notes)
+    assert rough != all(trial.full for trial in driver.value.best)
     assert np.isfinite(driver.value.model.predict(data.x)).all()
 
 

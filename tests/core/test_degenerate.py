@@ -27,6 +27,10 @@ def test_other_units_give_the_same_model(factor, offset):
     )
 
 
+def test_tiny_units_without_scaling_are_still_learned():
+    assert search(Dataset(X * 1e-6, Y * 1e-6), preprocessing=RAW, effort="quick").score < 0.4
+
+
 def test_a_candidate_that_overflows_is_marked_and_cannot_win():
     params = {"C": [1], "gamma": [0.1, 1e40], "degree": [7], "coef0": [1], "epsilon": [0.1]}
     outcome = search(Dataset(X, Y), params, kernel="poly")
@@ -109,6 +113,7 @@ def test_a_best_value_on_the_edge_of_the_users_range_is_said():
         ({}, {"recency": True}, "needs --time-column"),
         ({}, {"metric": "accuracy"}, "does not suit"),
         ({}, {"kernel": "linear", "params": {"gamma": [1]}}, "no parameter 'gamma'"),
+        ({}, {"params": {"nu": [0.5]}}, "It needs --model nu-svr"),
         ({}, {"settings": {"islands": 2}}, "auto has no settings"),
     ],
 )

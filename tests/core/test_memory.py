@@ -33,9 +33,9 @@ def test_rows_made_on_demand_give_the_same_bits(model, kernel):
 
 def test_a_budget_too_small_is_refused_with_one_that_works():
     data = Dataset(*table(0, 3000))
-    with pytest.raises(InputError, match=r"--memory \d+M") as refusal:
+    with pytest.raises(InputError, match="times the memory") as refusal:
         fit(data, memory=10 * MB)
-    needed = int(str(refusal.value).split("--memory ")[1].split("M")[0])
+    needed = round(10 * float(str(refusal.value).split()[3]))
     tracemalloc.start()
     fit(data, memory=needed * MB)
     peak = tracemalloc.get_traced_memory()[1]
@@ -66,6 +66,15 @@ def test_holders_of_one_key_share_what_would_not_fit_twice():
     workspace = Workspace(80 * MB, 2)
     with hold(workspace, "kernel", 50 * MB) as (first, _), hold(workspace, "kernel", 50 * MB) as (second, _):
         assert first is second
+
+
+def test_a_failed_allocation_leaves_nothing_reserved(monkeypatch):
+    workspace, sizes = Workspace(80 * MB, 1), iter([50 * MB, 2**62])
+    with monkeypatch.context() as patch, pytest.raises(MemoryError):
+        patch.setattr("svmfleet.core.workspace.new_buffer", lambda size: np.empty(next(sizes), np.uint8))
+        hold(workspace, None, 50 * MB).__enter__()
+    with hold(workspace, None, 60 * MB, lambda: pytest.fail("had to wait")):
+        pass
 
 
 def test_a_task_waits_for_room_and_can_be_cancelled_meanwhile():
