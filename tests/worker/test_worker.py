@@ -57,7 +57,7 @@ def test_a_stopped_worker_hands_its_task_back_and_leaves_no_process(lab, tmp_pat
 
 def test_a_table_beyond_a_workers_memory_fails_with_what_it_needs(lab):
     lab.start_worker("--memory", "64M", threads=2)
-    with pytest.raises(SvmfleetError, match=r"times the memory"):
+    with pytest.raises(SvmfleetError, match=r"needs --memory \d\dM"):
         lab.stub_result(lab.submit_stub(Dataset(np.zeros((2, 1_100_000)), np.zeros((2, 1)))))
     tables = [Dataset(np.full((2, 600_000), float(n)), np.zeros((2, 1))) for n in (1, 2)]  # only one fits
     jobs = [lab.submit_stub(table, tasks=3, seconds=0.05) for table in tables]
