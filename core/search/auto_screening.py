@@ -47,7 +47,7 @@ EFFORTS: dict[Effort, Reach] = {
 _CLIMB_BUDGET = 100  # seldom reached
 _MOST_REPEATS = 4
 _FEW_ROWS = 60
-_LEAST_SPREAD = 0.01  # of the error: a gain that is steady but tiny does not pay for a richer model
+_LEAST_GAIN = 0.01  # of the error: a gain that is steady but tiny does not pay for a richer model
 # How far below and above a default range a climb may go.
 _WIDER: dict[str, tuple[float, float]] = {"C": (16, 1), "gamma": (64, 16), "epsilon": (8, 2)}
 
@@ -156,4 +156,4 @@ def clearly_better(richer: Trial | None, simpler: Trial, errors: float) -> bool:
     # Repeats judge the same rows again, so they do not shrink the standard error.
     spread = gains.std(ddof=1) / min(len(gains), 5) ** 0.5 if len(gains) > 1 else 0.0
     luck = 1 + _FEW_ROWS / richer.rows  # the fewer the rows, the more of a search's gain is chance
-    return bool(simpler.loss - richer.loss > errors * luck * max(spread, _LEAST_SPREAD * error(simpler)))
+    return bool(simpler.loss - richer.loss > max(errors * luck * spread, _LEAST_GAIN * error(simpler)))

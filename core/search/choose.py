@@ -86,7 +86,7 @@ def _named_search(job: Job, data: Dataset, study: Study) -> Strategy[tuple[list[
 
 
 def _last_resort(data: Dataset, study: Study) -> Strategy[list[Trial]]:
-    """The time ran out before any trial ended: score the middle of the space, on a sample if rows are many."""
+    """The time ran out before any trial ended: score the middle of the space, on a sample of the rows."""
     scorer = Scorer(data, structs.replace(study, sample=1000), essential=True)
     yield from scorer.score([study.space.at([0.5] * len(study.space.axes))])
     return scorer.trials

@@ -28,7 +28,8 @@ def test_other_units_give_the_same_model(factor, offset):
 
 
 def test_tiny_units_without_scaling_are_still_learned():
-    assert search(Dataset(X * 1e-6, Y * 1e-6), preprocessing=RAW, effort="quick").score < 0.4
+    plain, tiny = (search(Dataset(X * k, Y * k), preprocessing=RAW, effort="quick") for k in (1, 2**-20))
+    assert tiny.score == pytest.approx(plain.score, rel=0.02)
 
 
 def test_a_candidate_that_overflows_is_marked_and_cannot_win():
