@@ -61,7 +61,8 @@ class Result:
 
     @property
     def notes(self) -> list[str]:
-        return [*self.request.attachment.hints, *self.outcome.notes, *self.finished.notes]
+        unbeaten = summary.unbeaten_guesses(self.estimate or {})
+        return [*unbeaten, *self.request.attachment.hints, *self.outcome.notes, *self.finished.notes]
 
     @cached_property
     def model(self) -> Model:

@@ -1,5 +1,6 @@
 """What result.json says: the choice, and its errors on rows that had no part in it."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import msgspec
@@ -13,10 +14,12 @@ from svmfleet.core.model import Expansion
 from svmfleet.core.preprocessing import varimax_loadings
 from svmfleet.request import Request
 from svmfleet.tables.schema import Schema
+from svmfleet.tables.wording import listed
 from svmfleet.trials import dropped_features, parameters
 
 FORMAT = 1
 Json = dict[str, Any]
+_GUESSES = {"constant": "always giving the same answer", "last_value": "repeating the last value"}
 
 
 def describe_best(request: Request, outcome: Outcome) -> Json:
@@ -38,6 +41,21 @@ def describe_estimate(request: Request, estimate: Estimate) -> Json:
     if request.attachment.last is not None:
         baselines["last_value"] = request.attachment.last[estimate.rows]
     return _errors(request, request.data.y[estimate.rows], estimate.predicted, baselines)
+
+
+def unbeaten_guesses(errors: Json) -> Iterator[str]:
+    """Notes on the targets whose estimate is no better than a baseline that learns nothing."""
+
+    def loss(figures: Json) -> float:
+        return float(figures["rmse"] if "rmse" in figures else -figures["balanced_accuracy"])
+
+    for name, guess in _GUESSES.items():
+        if targets := [
+            target
+            for target, own in errors.items()
+            if name in own["baselines"] and loss(own) >= loss(own["baselines"][name])
+        ]:
+            yield f"For {listed(targets)}, the model does no better on held-out rows than {guess}."
 
 
 def describe_basis(request: Request, estimate: Estimate) -> Json:

@@ -20,7 +20,7 @@ from svmfleet.tables.names import Names
 from svmfleet.tables.schema import Forecast, Schema
 from svmfleet.tables.summary import blank_counts, rows_left_out
 from svmfleet.tables.table import Column, Table
-from svmfleet.tables.wording import listed, shown
+from svmfleet.tables.wording import counted, listed, shown
 
 _TRAINED_ON_NUMBERS = "The model was trained on numbers there."
 
@@ -156,8 +156,8 @@ def _future(new: _Rows, schema: Schema, forecast: Forecast, kept: tuple[int, ...
     rows = line.row_at(places)
     if (rows < 0).any() and (unknown := [column.name for column in schema.inputs if column.known_ahead]):
         raise InputError(
-            f"The forecast needs {listed(unknown)} for the {forecast.horizon} steps ahead. Add those rows "
-            "below the history, with their times and with the targets blank."
+            f"The forecast needs {listed(unknown)} for {counted(forecast.horizon, 'step')} ahead. Add those "
+            "rows below the history, with their times and with the targets blank."
         )
 
     def cells(column: int, rows: Ints) -> list[Any]:

@@ -70,6 +70,18 @@ def test_rows_that_do_not_vary_have_no_r2(waves, small):
     assert errors["rmse"] == pytest.approx(abs(result.model.predict(X[:1])[0] - Y[0, 0]))
 
 
+def test_a_model_that_guessing_matches_is_pointed_out(waves, small):
+    X, Y = waves(60)
+    noise = np.random.default_rng(1).normal(size=60)
+    (note,) = [n for n in svmfleet.tune(X, np.c_[Y[:, 0], noise], **small).notes if "no better" in n]
+    assert note.startswith("For y2, ") and "the same answer" in note
+    trend = {"t": np.arange(60), "y": np.arange(60) + noise / 10}
+    notes = svmfleet.tune(trend, target="y", time_column="t", lags=1, **small).notes
+    assert [n for n in notes if "no better" in n] == [
+        "For y, the model does no better on held-out rows than repeating the last value."
+    ]
+
+
 def test_only_parameters_with_an_effect_are_reported(waves):
     X, Y = waves(30)
     options = {"time_column": np.arange(30), "recency": True, "kernel": "rbf", "budget": 1, "estimate": False}

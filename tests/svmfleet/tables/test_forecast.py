@@ -78,7 +78,7 @@ def test_features_known_ahead_come_from_rows_with_blank_targets(read, load):
     schema = load(text(SERIES), **OPTIONS, known_ahead="heat").schema
     planned = SERIES.assign(y=SERIES.y[:45])
     np.testing.assert_array_equal(encode(read(text(planned)), schema).x[:, 0], SERIES.heat[45:])
-    with pytest.raises(InputError, match="needs heat for the 3 steps ahead"):
+    with pytest.raises(InputError, match="needs heat for 3 steps ahead"):
         encode(read(text(SERIES)), schema)
 
 
