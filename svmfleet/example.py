@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from svmfleet.storage import drafts
 from svmfleet.tables.write import write_table
 
 FILE_NAME = "simulated_reactor.csv"
@@ -34,4 +35,5 @@ def write_example(path: Path) -> None:
         "catalyst_pct": catalyst,
         "stirring_rpm": stirring,
     }
-    write_table(path, [*features.items(), *zip(TARGETS, measured, strict=True)])
+    with drafts([path]) as (draft,):
+        write_table(draft, [*features.items(), *zip(TARGETS, measured, strict=True)])

@@ -3,6 +3,7 @@
 import io
 import os
 import sys
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -52,6 +53,7 @@ def predict(
     no header. For a forecast, DATA is the history, and the predictions go past its last row.
     """
     from svmfleet.model import FILE_NAME, load
+    from svmfleet.storage import drafts
     from svmfleet.tables.encode import encode
     from svmfleet.tables.files import read_table
     from svmfleet.tables.write import write_csv, write_table
@@ -67,7 +69,8 @@ def predict(
     if outside_training or interval is not None:
         columns.append(("outside_training", outside))
     if out is not None:
-        write_table(out, columns)
+        with drafts([Path(out)]) as (draft,):
+            write_table(draft, columns)
     else:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8", newline="")

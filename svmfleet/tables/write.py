@@ -12,7 +12,7 @@ from typing import Any, TextIO
 
 import numpy as np
 
-from svmfleet.core.errors import InputError, SvmfleetError
+from svmfleet.core.errors import InputError
 from svmfleet.tables.cells import any_number
 
 Columns = Sequence[tuple[str, Any]]  # names, each with a sequence or a vector of values
@@ -35,10 +35,7 @@ def write_table(path: str | os.PathLike[str], columns: Columns) -> None:
         write_csv(text := io.StringIO(), columns)
         # Without a byte-order mark, Excel garbles whatever is not ASCII.
         content = text.getvalue().encode("utf-8" if text.getvalue().isascii() else "utf-8-sig")
-    try:
-        Path(path).write_bytes(content)
-    except OSError as error:
-        raise SvmfleetError(f"Cannot write {os.fspath(path)!r}: {error.strerror}.") from None
+    Path(path).write_bytes(content)
 
 
 def write_csv(stream: TextIO, columns: Columns) -> None:

@@ -81,3 +81,15 @@ def test_a_mistake_gets_one_message(arguments, cause, cli, folder, reactor):
     assert (status, out, err.count("Error:")) == (2, "", 1)
     assert cause in err
     assert Path("d.csv").read_bytes() == reactor.read_bytes()
+
+
+def test_a_full_disk_leaves_the_old_predictions_whole(cli, folder, reactor, monkeypatch):
+    def half_written(path, content):
+        path.write_text("yield_pct_pre")
+        raise OSError(28, "No space left on device")
+
+    Path("old.csv").write_text("old")
+    monkeypatch.setattr(Path, "write_bytes", half_written)
+    status, _, err = cli("predict", folder, reactor, "--out old.csv")
+    assert status == 1 and "old.csv: No space left" in err
+    assert [file.read_text() for file in Path().iterdir()] == ["old"]
