@@ -14,12 +14,15 @@ _SAMPLE = 2_000  # rows that settle a correlation
 _TWIN = 0.97  # the correlation from which a feature nearly equals a target
 _FOLLOWS = 0.7  # the correlation between neighbouring rows from which a target follows their order
 _REPLICATES = 0.05  # the share of rows that repeat another
+_STRAY = 30  # how many of the other rows' standard deviations a stray value lies beyond them
 _RETESTS = 0.3  # the share of rows that repeat another in all features but one
 _RETEST_FEATURES = 4  # with fewer, such rows are what any grid of settings has
 
 
 def find_hints(data: Dataset, schema: Schema) -> tuple[str, ...]:
     hints = [*_spellings(schema), *_constant_targets(data, schema)]
+    if not data.classes:
+        hints += _stray_targets(data, schema)
     if len(data.x) >= 10 and not schema.forecast:
         hints += _twins(data, schema)
         if data.group is None and data.fold is None and data.time is None:
@@ -42,6 +45,22 @@ def _constant_targets(data: Dataset, schema: Schema) -> Iterator[str]:
     constant = np.flatnonzero(np.fmin.reduce(data.y) == np.fmax.reduce(data.y))
     if names := [schema.targets[target] for target in constant]:
         yield f"There is nothing to learn about {listed(names, 3)}: every row has the same value."
+
+
+def _stray_targets(data: Dataset, schema: Schema) -> Iterator[str]:
+    """One code such as -999 sets the target's scale and swamps every score."""
+    strays = []
+    for name, column in zip(schema.targets, data.y.T, strict=True):
+        values = column[~np.isnan(column)]
+        for end in values.min(initial=np.inf), values.max(initial=-np.inf):
+            rest = values[values != end]
+            if len(rest) >= max(15, 0.8 * len(values)) and 0 < _STRAY * rest.std() < np.abs(rest - end).min():
+                strays.append(f"{end:g} in {name}")
+    if strays:
+        yield (
+            f"Far from all other values: {listed(strays, 3)}. A slip, or a code for a missing value, spoils "
+            "the model: make it blank."
+        )
 
 
 def _twins(data: Dataset, schema: Schema) -> Iterator[str]:

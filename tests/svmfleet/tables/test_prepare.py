@@ -173,6 +173,7 @@ def test_too_many_categories_are_refused(load, monkeypatch):
         ({"y": np.sin(np.arange(30) / 4)}, "follows the order of the rows"),
         ({"y": [1.5] * 30}, "nothing to learn about y"),
         ({name: np.repeat(B[i : i + 15], 2) for i, name in enumerate("bcd")}, "from another in a alone"),
+        ({"y": [-999, *Y[:28], -999]}, "Far from all other values: -999 in y."),
         ({"gene": ["Aa", "AA"] * 15}, "'AA' and 'Aa' count as different"),
     ],
 )
