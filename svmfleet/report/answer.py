@@ -14,7 +14,7 @@ from svmfleet.trials import dropped_features
 _NO_ESTIMATE = (
     "It was not estimated. The search score below chose the model, so it is optimistic and no substitute."
 )
-_HOW_TO_ESTIMATE = " Without --effort quick and --no-estimate, a search measures it."
+_HOW_TO_ESTIMATE = " A search with --estimate measures it."
 
 
 def sections(result: Result) -> Iterator[Section]:
