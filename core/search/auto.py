@@ -94,7 +94,9 @@ def _preprocessings(screening: Screening) -> list[Preprocessing]:
     if screening.job.preprocessing or _gamma_is_chosen(screening.job):
         return [plain]
     unskew = Preprocessing(unskew=True)
-    skewed = fit_transform(data.x[some_rows(screening.rows)], data.categorical, (), unskew).knee.any()
+    # A series that trends looks skewed, and compressing its tail would hide where it is going.
+    x = data.x[some_rows(screening.rows)]
+    skewed = data.time is None and fit_transform(x, data.categorical, (), unskew).knee.any()
     return [plain, *[Preprocessing("minmax")] * bool(data.classes), *[unskew] * bool(skewed)]
 
 
@@ -164,7 +166,8 @@ def _by_target(screening: Screening, shared: Trial, families: list[Trial]) -> St
         own = [start]
         for candidate in dict.fromkeys([shared.candidate, *(lead.candidate for lead in leads if lead)]):
             own.append((yield from part.climb(origin, [candidate], 0.3)) or start)
-        best = _simplest(own, _FOR_SEPARATE)
+        better = [trial for trial in own if clearly_better(trial, start, _FOR_SEPARATE)]
+        best = _simplest(better or [start], _FOR_FAMILY)
         return (yield from _with_widths(part, best, own)) if few else best
 
     parts = screening.divide(len(targets), 0.7, keep=len(targets))

@@ -156,4 +156,5 @@ def clearly_better(richer: Trial | None, simpler: Trial, errors: float) -> bool:
     # Repeats judge the same rows again, so they do not shrink the standard error.
     spread = gains.std(ddof=1) / min(len(gains), 5) ** 0.5 if len(gains) > 1 else 0.0
     luck = 1 + _FEW_ROWS / richer.rows  # the fewer the rows, the more of a search's gain is chance
-    return bool(simpler.loss - richer.loss > max(errors * luck * spread, _LEAST_GAIN * error(simpler)))
+    least_gain = _LEAST_GAIN * max(2 * errors, 1) * error(simpler)
+    return bool(simpler.loss - richer.loss > max(errors * luck * spread, least_gain))

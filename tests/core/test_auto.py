@@ -39,9 +39,15 @@ def test_widths_find_the_one_feature_that_matters():
     assert (one_width.best[0].candidate.kernel, one_width.best[0].candidate.widths) == ("rbf", ())
 
 
-def test_linear_data_gets_the_simplest_model():
-    (best,) = search(Dataset(X, X @ np.ones((6, 2)) + 0.5 * NOISE)).best
-    assert (best.candidate.kernel, best.candidate.widths) == ("linear", ())
+def test_linear_data_mostly_gets_the_simplest_model():
+    """Like any test on five folds, the choice errs now and then."""
+    found = []
+    for seed in range(10):
+        y = X @ np.ones((6, 2)) + 0.5 * np.random.default_rng(seed).normal(size=(200, 2))
+        found.append(
+            [(trial.candidate.kernel, trial.candidate.widths) for trial in search(Dataset(X, y)).best]
+        )
+    assert found.count([("linear", ())]) >= 7
 
 
 def test_targets_that_differ_are_tuned_apart_unless_the_user_says():
@@ -119,6 +125,13 @@ def test_recency_helps_a_drifting_series_and_plain_svr_is_always_tried():
     assert any(
         t.full and (t.candidate.oldest_weight, t.candidate.tube_power) == (1, 0) for t in weighted.trials
     )
+
+
+def test_a_trend_is_not_flattened():
+    level = np.exp(np.linspace(0, 5, 120))[:, None]
+    outcome = search(Dataset(level, 1.02 * level, time=np.arange(120)))
+    assert not any(trial.candidate.preprocessing.unskew for trial in outcome.trials)
+    assert outcome.model.predict(np.array([[300.0]])) == pytest.approx(306, rel=0.05)
 
 
 def test_classes():
