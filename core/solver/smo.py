@@ -72,7 +72,7 @@ def _bits(value: Any) -> Any:
 
 @inner
 def _tagged(bits: Any, index: int) -> Any:
-    return np.int32((bits & ~_INDEX) | index)
+    return np.int32(np.int32(bits & ~_INDEX) | np.int32(index))
 
 
 @inner
@@ -105,7 +105,8 @@ def _pair_steps(
         for k in range(width):
             gradient[k] -= moved * (block[i, k] - block[j, k])
             bits = _bits(gradient[k] + up[side, k])
-            best = max(best, _tagged(bits ^ ((bits >> 31) & 0x7FFFFFFF), k))  # the flip orders negatives too
+            flip = np.int32(np.uint32(bits >> 31) >> 1)  # orders the negatives too
+            best = max(best, _tagged(np.int32(bits ^ flip), k))
         i = min(int(best & _INDEX), size - 1)
         top, own = gradient[i] + up[side, i], diagonal[i]
         best, widest = np.int32(0), np.int32(0)
