@@ -7,7 +7,8 @@ from typing import Literal
 from msgspec import Struct
 
 ModelName = Literal["eps-svr", "nu-svr", "svc"]
-Status = Literal["ok", "step-limit", "stalled", "overflow"]
+Status = Literal["ok", "beaten", "step-limit", "stalled", "overflow"]
+UNSOLVED = ("step-limit", "stalled", "overflow")  # whereas a beaten one fell behind on its first folds
 
 TOLERANCE = 1e-3  # the largest KKT violation of a fit that may win, as in LIBSVM
 
@@ -84,6 +85,11 @@ class Trial(Struct, frozen=True):
     tolerance: float
     full: bool  # on all the search's rows and folds at full tolerance; otherwise a screening
     origin: str = ""  # which part of the search asked first, such as "island 2"
+
+    @property
+    def error(self) -> float:
+        """How far the score is from perfect. A criterion where higher is better is perfect at 1."""
+        return self.loss if self.loss == self.score else 1 + self.loss
 
 
 def least(trials: Iterable[Trial | None]) -> Trial | None:

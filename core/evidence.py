@@ -14,6 +14,7 @@ from svmfleet.core.candidate import Candidate
 from svmfleet.core.data import Floats, Ints
 from svmfleet.core.kernels import KERNELS
 from svmfleet.core.prepared import Context, inputs_of, targets_of
+from svmfleet.core.solver.exponential import fast_decay
 from svmfleet.core.tasks import Weigh, Weighed
 
 Cost = Callable[[Floats], tuple[float, Floats]]
@@ -84,7 +85,7 @@ def _cost(
     Each target's own variance is set to its best value, which has a closed form.
     """
     count, targets = y.shape
-    shape = KERNELS[candidate.kernel].shape
+    shape = KERNELS[candidate.kernel].apply
 
     def cost(values: Floats) -> tuple[float, Floats]:
         poll()
@@ -97,8 +98,8 @@ def _cost(
         kernel.clip(0, np.inf, out=kernel)
         step = _NUDGE / candidate.gamma
         slope = kernel + step
-        shape(kernel, candidate)
-        shape(slope, candidate)
+        shape(kernel, candidate, fast_decay)
+        shape(slope, candidate, fast_decay)
         slope -= kernel  # the kernel's derivative by the squared distance, times `step`
         kernel.flat[:: count + 1] += noise
         lower = np.linalg.cholesky(kernel)

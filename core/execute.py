@@ -1,21 +1,18 @@
 """Runs a task."""
 
 from functools import partial
-from pathlib import Path
 
 import numpy as np
-from numba.core.caching import FunctionCache
 
 from svmfleet.core import explain
-from svmfleet.core.candidate import Candidate, Problem, by_kernel
+from svmfleet.core.candidate import Candidate, by_kernel
 from svmfleet.core.data import Dataset
 from svmfleet.core.evidence import weigh
 from svmfleet.core.fitting import Fitter
-from svmfleet.core.folds import Cut, Split, split_rows
+from svmfleet.core.folds import split_rows
 from svmfleet.core.metrics import METRICS, Reference
 from svmfleet.core.prepared import Context, inputs_of
 from svmfleet.core.search.registry import ROUTINES
-from svmfleet.core.solver import smo
 from svmfleet.core.solver.layout import OVERFLOW
 from svmfleet.core.solver.solve import STATUSES
 from svmfleet.core.strategy import drive
@@ -37,25 +34,6 @@ def execute(task: Task, data: Dataset, workspace: Workspace, control: Control) -
         return _score(context, task) if isinstance(task, Score) else _fit(context, task)
     except Expired:
         return None
-
-
-def warm_up() -> None:
-    """Compile the solver, or load it from the cache."""
-    x = np.arange(4.0)[:, None]
-    # The large C calls for the float64 solver, which later starts can load when a job needs it.
-    for c in [1.0] if is_compiled() else [1.0, 1e9]:
-        task = Score(Problem(), Split().cut(Cut(2, 0)), (Candidate(C=c),), "mse")
-        execute(task, Dataset(x, x), Workspace(2**26, 1), Control())
-
-
-def is_compiled() -> bool:
-    """Whether `warm_up` will be quick: the cache is newer than the solver's source."""
-    function = smo.advance.py_func  # type: ignore[attr-defined]
-    written = Path(smo.__file__).stat().st_mtime
-    return any(
-        index.stat().st_mtime > written
-        for index in Path(FunctionCache(function).cache_path).glob("smo.advance-*.nbi")
-    )
 
 
 def _score(context: Context, task: Score) -> Scored:

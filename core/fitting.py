@@ -9,7 +9,7 @@ from svmfleet.core import formulations
 from svmfleet.core.candidate import Candidate, Problem
 from svmfleet.core.data import Floats, Ints
 from svmfleet.core.folds import Split
-from svmfleet.core.kernels import KERNELS
+from svmfleet.core.kernels import KERNELS, decay
 from svmfleet.core.model import Expansion, decide
 from svmfleet.core.prepared import Context, inputs_of, targets_of
 from svmfleet.core.solver.pairs import Pairs, Precision, by_feature
@@ -155,5 +155,5 @@ def _largest_entry(kernel: Candidate, points: Floats) -> float:
     """Of a dot-product kernel: no product is beyond ± the largest squared norm."""
     with np.errstate(all="ignore"):
         extremes = np.einsum("ij,ij->i", points, points).max() * np.array([1.0, -1.0])
-        KERNELS[kernel.kernel].shape(extremes, kernel)
+        KERNELS[kernel.kernel].apply(extremes, kernel, decay)
     return float(np.abs(extremes).max())

@@ -11,34 +11,44 @@ from svmfleet.core.candidate import Candidate
 from svmfleet.core.data import Floats
 
 Tile = NDArray[np.floating[Any]]
+Decay = Callable[[Tile, float], None]
 
 # exp(-50) is zero beside any tolerance, and stopping there keeps slow subnormal numbers out of float32.
-_FAR = 50.0
+FAR = 50.0
 
 
 @dataclass(frozen=True)
 class Kernel:
     radial: bool  # of the squared distance; otherwise of the dot product
     parameters: tuple[str, ...]
-    shape: Callable[[Tile, Candidate], None]
+    shape: Callable[[Tile, Candidate, Decay], None]
+
+    def apply(self, tile: Tile, candidate: Candidate, decay: Decay) -> None:
+        """In place, on a contiguous array."""
+        self.shape(tile.reshape(-1, copy=False), candidate, decay)
 
 
-def _rbf(tile: Tile, candidate: Candidate) -> None:
+def decay(values: Tile, rate: float) -> None:
+    """exp(−rate × value), in place, on a vector. Loading the compiled one pays only for large jobs."""
+    values *= -rate
+    np.exp(values.clip(-FAR, 0, out=values), out=values)
+
+
+def _rbf(tile: Tile, candidate: Candidate, decay: Decay) -> None:
     """exp(−γ‖x − x′‖²)"""
-    tile *= -candidate.gamma
-    np.exp(tile.clip(-_FAR, 0, out=tile), out=tile)
+    decay(tile, candidate.gamma)
 
 
-def _matern(tile: Tile, candidate: Candidate) -> None:
+def _matern(tile: Tile, candidate: Candidate, decay: Decay) -> None:
     """(1 + r)·exp(−r) with r = √(3γ)·‖x − x′‖"""
     tile *= 3 * candidate.gamma
-    np.sqrt(tile.clip(0, _FAR**2, out=tile), out=tile)
-    decay = np.negative(tile)
-    tile += 1
-    tile *= np.exp(decay, out=decay)
+    np.sqrt(tile.clip(0, FAR**2, out=tile), out=tile)
+    factor = tile + 1
+    decay(tile, 1.0)
+    tile *= factor
 
 
-def _poly(tile: Tile, candidate: Candidate) -> None:
+def _poly(tile: Tile, candidate: Candidate, decay: Decay) -> None:
     """(γ x·x′ + coef0)^degree, by products: numpy's power is many times slower on negative numbers."""
     tile *= candidate.gamma
     tile += candidate.coef0
@@ -47,14 +57,14 @@ def _poly(tile: Tile, candidate: Candidate) -> None:
         tile *= factor
 
 
-def _sigmoid(tile: Tile, candidate: Candidate) -> None:
+def _sigmoid(tile: Tile, candidate: Candidate, decay: Decay) -> None:
     """tanh(γ x·x′ + coef0)"""
     tile *= candidate.gamma
     tile += candidate.coef0
     np.tanh(tile, out=tile)
 
 
-def _linear(tile: Tile, candidate: Candidate) -> None:
+def _linear(tile: Tile, candidate: Candidate, decay: Decay) -> None:
     """x·x′"""
 
 
@@ -78,12 +88,12 @@ class KernelTo:
             near = vectors - self._origin
             self._vectors = np.column_stack([-2 * near, (near**2).sum(axis=1), np.ones(len(near))])
 
-    def tiles(self, rows: Floats, size: int) -> Iterator[tuple[slice, Floats]]:
+    def tiles(self, rows: Floats, size: int, decay: Decay = decay) -> Iterator[tuple[slice, Floats]]:
         """The matrix, in tiles of `size` vectors."""
         if self._kernel.radial:
             near, rows = rows - self._origin, np.ones((len(rows), self._vectors.shape[1]))
             rows[:, :-2], rows[:, -1] = near, np.einsum("ij,ij->i", near, near)
         for start in range(0, len(self._vectors), size):
             tile = rows @ self._vectors[start : start + size].T
-            self._kernel.shape(tile, self._candidate)
+            self._kernel.apply(tile, self._candidate, decay)
             yield slice(start, start + size), tile

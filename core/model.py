@@ -7,11 +7,12 @@ from msgspec import Struct
 
 from svmfleet.core.candidate import Candidate
 from svmfleet.core.data import Floats, Ints
-from svmfleet.core.kernels import KERNELS, KernelTo
+from svmfleet.core.kernels import KERNELS, Decay, KernelTo, decay
 from svmfleet.core.preprocessing import Transform
 
 _TILE = 2**16  # kernel entries computed at once: they stay in the processor's cache
 _ROWS = 512
+_WORTH_LOADING = 2**25  # kernel entries for which the compiled exponential repays importing numba
 
 
 class Expansion(Struct, frozen=True, eq=False, dict=True):
@@ -45,14 +46,21 @@ class Expansion(Struct, frozen=True, eq=False, dict=True):
 
     def values(self, x: Floats) -> Floats:
         values = np.empty((len(x), len(self.bias)))
+        exponential: Decay = decay
+        if KERNELS[self.candidate.kernel].radial and len(x) * len(self.vectors) >= _WORTH_LOADING:
+            from svmfleet.core.solver.exponential import fast_decay
+
+            exponential = fast_decay
         for start in range(0, len(x), _ROWS):
-            values[start : start + _ROWS] = self.values_at(self.transform(x[start : start + _ROWS]))
+            values[start : start + _ROWS] = self.values_at(
+                self.transform(x[start : start + _ROWS]), exponential
+            )
         return values
 
-    def values_at(self, inputs: Floats) -> Floats:
+    def values_at(self, inputs: Floats, exponential: Decay = decay) -> Floats:
         """For rows that are already transformed."""
         values = np.full((len(inputs), len(self.bias)), self.bias)
-        for some, tile in self._kernel.tiles(inputs, max(_TILE // len(inputs), 1)):
+        for some, tile in self._kernel.tiles(inputs, max(_TILE // len(inputs), 1), exponential):
             values += tile @ self.coefficients[some]
         return values
 

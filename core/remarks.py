@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from svmfleet.core.candidate import Trial
+from svmfleet.core.candidate import UNSOLVED, Trial
 from svmfleet.core.data import Dataset
 from svmfleet.core.folds import Split, fold_count, split_rows
 from svmfleet.core.job import Job
@@ -16,7 +16,7 @@ _OPEN_ENDED = ("C", "gamma", "epsilon", "degree", "coef0")
 
 def failures(trials: list[Trial]) -> str:
     """Such as "3 step-limit, 1 overflow"."""
-    counts = Counter(trial.status for trial in trials if trial.status != "ok")
+    counts = Counter(trial.status for trial in trials if trial.status in UNSOLVED)
     return ", ".join(f"{count} {status}" for status, count in counts.items())
 
 

@@ -99,7 +99,8 @@ def _run(task: _Opaque, data: Dataset, job: str, wanted: str) -> tuple[Result | 
 
 @cache
 def _load(wanted: str, memory: int, threads: int) -> Callable[[Task, Dataset, Control], Result | None]:
-    from svmfleet.core.execute import execute, warm_up
+    from svmfleet.core.compiling import warm_up
+    from svmfleet.core.execute import execute
 
     if version() != wanted:
         raise SvmfleetError(f"The cluster runs svmfleet {version()}, and this machine {wanted}.")

@@ -1,6 +1,5 @@
 """Runs a job to its end on local threads, on a fleet or on a Dask cluster."""
 
-import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,7 +14,7 @@ from svmfleet.core.errors import InputError
 from svmfleet.core.job import Job
 from svmfleet.core.plan import check, plan
 from svmfleet.core.strategy import Progress
-from svmfleet.master.driver import TICK, JobDriver, Store
+from svmfleet.master.driver import JobDriver, Store
 from svmfleet.master.driver import OnProgress as OnProgress
 from svmfleet.master.finished import Finished
 from svmfleet.master.journal import Journal
@@ -119,29 +118,29 @@ def fetch(number: int, fleet: Fleet) -> Stored:
 
 
 def _run_locally(job: Job, data: Dataset, where: Local, store: Store | None, show: OnProgress) -> Finished:
+    from svmfleet.core.compiling import is_compiling
     from svmfleet.core.execute import execute
     from svmfleet.core.workspace import Workspace
     from svmfleet.master.threads import run_on_threads
 
-    load_solver(show)
+    load_solver(show, float64=job.time_limit is not None)  # so that compiling takes none of the limit
     threads = where.threads or default_threads()
     workspace = Workspace(where.memory or default_memory(), threads)
     with one_blas_thread():
         driver = JobDriver(plan(job, data), job.time_limit, store)
-        run_on_threads(driver, lambda task, control: execute(task, data, workspace, control), threads, show)
+        run_on_threads(
+            driver,
+            lambda task, control: execute(task, data, workspace, control),
+            threads,
+            lambda progress: show(Progress("compile") if is_compiling() else progress),
+        )
     return driver.finished()
 
 
-def load_solver(show: OnProgress) -> None:
-    from svmfleet.core.execute import is_compiled, warm_up
+def load_solver(show: OnProgress, *, float64: bool = False) -> None:
+    from svmfleet.core.compiling import warm_up
 
-    if not is_compiled():
-        compiler = threading.Thread(target=warm_up, daemon=True)  # this thread stays free to hear Ctrl-C
-        compiler.start()
-        while compiler.is_alive():
-            show(Progress("compile"))
-            compiler.join(TICK)
-    warm_up()
+    warm_up(lambda: show(Progress("compile")), float64=float64)
 
 
 def _run_on_dask(job: Job, data: Dataset, where: Dask, store: Store | None, show: OnProgress) -> Finished:

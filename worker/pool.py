@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cache
 from queue import Empty, SimpleQueue
 from typing import Any
 
@@ -32,11 +33,10 @@ class Assignment:
 
 
 def load_solver() -> Execute:
-    from svmfleet.core.execute import execute, is_compiled, warm_up
+    from svmfleet.core.compiling import warm_up
+    from svmfleet.core.execute import execute
 
-    if not is_compiled():
-        log.info("Compiling the solver, once for this machine")
-    warm_up()
+    warm_up(cache(lambda: log.info("Compiling the solver, once for this machine")))
     return execute
 
 

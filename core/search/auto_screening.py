@@ -11,7 +11,7 @@ from svmfleet.core.candidate import Candidate, Trial
 from svmfleet.core.data import Dataset
 from svmfleet.core.folds import split_rows
 from svmfleet.core.job import Effort, Job
-from svmfleet.core.search.climb import climb, error, moved
+from svmfleet.core.search.climb import climb, moved
 from svmfleet.core.search.parts import shares
 from svmfleet.core.search.ranges import job_space
 from svmfleet.core.search.scoring import Scorer
@@ -156,5 +156,5 @@ def clearly_better(richer: Trial | None, simpler: Trial, errors: float) -> bool:
     # Repeats judge the same rows again, so they do not shrink the standard error.
     spread = gains.std(ddof=1) / min(len(gains), 5) ** 0.5 if len(gains) > 1 else 0.0
     luck = 1 + _FEW_ROWS / richer.rows  # the fewer the rows, the more of a search's gain is chance
-    least_gain = _LEAST_GAIN * max(2 * errors, 1) * error(simpler)
+    least_gain = _LEAST_GAIN * max(2 * errors, 1) * simpler.error
     return bool(simpler.loss - richer.loss > max(errors * luck * spread, least_gain))

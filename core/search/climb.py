@@ -29,22 +29,17 @@ def climb(
         while best and not scorer.spent:
             seen = {trial.candidate for trial in scorer.trials}
             fresh = [c for c in dict.fromkeys(neighbours(best.candidate, axes, step)) if c not in seen]
-            last, best = best, least([best, *(yield from scorer.score(fresh))])
+            last, best = best, least([best, *(yield from scorer.score(fresh, best))])
             if not _gains(best, last, gain):
                 break
-    far = least((yield from scorer.score([probe for probe in probes if probe not in starts])))
+    far = least((yield from scorer.score([probe for probe in probes if probe not in starts], best)))
     if far and (best is None or _gains(far, best, gain)):
         return (yield from climb(scorer, axes, [far.candidate], steps, gain)) or far
     return best
 
 
 def _gains(new: Trial | None, old: Trial, share: float) -> bool:
-    return new is not None and new.loss < old.loss - share * error(old)
-
-
-def error(trial: Trial) -> float:
-    """How far a score is from perfect. A criterion where higher is better is perfect at 1."""
-    return trial.loss if trial.loss == trial.score else 1 + trial.loss
+    return new is not None and new.loss < old.loss - share * old.error
 
 
 def neighbours(candidate: Candidate, axes: Sequence[Axis], step: float) -> Iterator[Candidate]:

@@ -8,7 +8,7 @@ from msgspec import structs
 
 from svmfleet.core.candidate import TOLERANCE, Candidate, Status, Trial, by_kernel, least
 from svmfleet.core.data import Dataset, Floats
-from svmfleet.core.folds import Cut, fold_count, split_rows
+from svmfleet.core.folds import Cut, Split, fold_count, split_rows
 from svmfleet.core.metrics import METRICS, Reference
 from svmfleet.core.strategy import Note, Strategy, gather
 from svmfleet.core.tasks import Ran, Run, Score, Scored, Study
@@ -22,6 +22,8 @@ _TASK_CELLS = (
 )
 
 _FEW_KERNELS = 4  # a batch with fewer is cut finer, so that it keeps more threads busy
+_HEATS = (0.2, 0.4)  # shares of the splits after which a race drops the candidates that are behind
+_DOUBT = 0.25  # behind: by this share of the rival's error ÷ the root of the rows judged
 
 
 class Scorer:
@@ -40,6 +42,7 @@ class Scorer:
         cuts = [Cut(folds, index, repeat, sample) for repeat in range(study.repeats) for index in used]
         self.splits = [study.scope.cut(cut) for cut in cuts]
         self._rows = sample or len(rows)
+        self._rows_a_split = self._rows / folds
         self._full = study.tolerance <= TOLERANCE and not sample and len(used) == folds
         self._reference = Reference(data.y_of(rows, study.problem.targets), data.classes)
 
@@ -61,12 +64,17 @@ class Scorer:
         trials = yield from self.score(candidates)
         return np.array([math.inf if trial is None else trial.loss for trial in trials])
 
-    def score(self, candidates: Sequence[Candidate]) -> Strategy[list[Trial | None]]:
-        """A trial a candidate; None for one that the budget or the time left unscored."""
+    def score(
+        self, candidates: Sequence[Candidate], rival: Trial | None = None
+    ) -> Strategy[list[Trial | None]]:
+        """A trial a candidate; None for one that the budget or the time left unscored.
+
+        Given a `rival` from this scorer, one that falls behind it on the first splits is not run on the rest.
+        """
         allowed = [] if self.spent else candidates[: self.study.budget - self.asked]
         self.asked += len(allowed)
         new = [candidate for candidate in dict.fromkeys(allowed) if candidate not in self._known]
-        batches = yield from gather(self._score_batch(batch) for batch in self._batches(new))
+        batches = yield from gather(self._score_batch(batch, rival) for batch in self._batches(new))
         scored = {trial.candidate: trial for batch in batches for trial in batch}
         self.cut_short |= len(scored) < len(new)
         self._known.update((candidate, scored[candidate]) for candidate in new if candidate in scored)
@@ -89,23 +97,51 @@ class Scorer:
 
     def score_by_fold(self, candidates: Sequence[Candidate]) -> Strategy[Trial | None]:
         """Judge a way of making candidates, given the one that it made from each split's training rows."""
-        trials = yield from self._trials([[candidate] for candidate in candidates])
-        return trials[0] if trials else None
+        folds = yield from self._solve(self.splits, [[candidate] for candidate in candidates])
+        return self._trials(candidates[:1], folds)[0] if folds else None
 
-    def _score_batch(self, batch: list[Candidate]) -> Strategy[list[Trial]]:
-        trials = yield from self._trials([batch] * len(self.splits))
+    def _score_batch(self, batch: list[Candidate], rival: Trial | None) -> Strategy[list[Trial]]:
+        """The splits come in heats, and after each only those that may still beat the rival go on."""
+        count, trials = len(self.splits), []
+        folds: list[Scored] = []
+        for end in sorted({math.ceil(count * heat) for heat in (_HEATS if rival else ())} | {count}):
+            splits = self.splits[len(folds) : end]
+            more = yield from self._solve(splits, [batch] * len(splits))
+            if not more:
+                break
+            folds += more
+            so_far = self._trials(batch, folds)
+            if rival is None or end == count:
+                trials += so_far
+                break
+            going = [n for n, trial in enumerate(so_far) if not self._is_behind(trial, rival)]
+            trials += [_beaten(trial) for n, trial in enumerate(so_far) if n not in going]
+            batch, folds = [batch[n] for n in going], [_among(fold, going) for fold in folds]
+            if not going:
+                break
         yield _note(self._data, self.study, trials, len(trials))
         return trials
 
-    def _trials(self, batches: list[list[Candidate]]) -> Strategy[list[Trial]]:
-        study, metric = self.study, METRICS[self.study.metric]
+    def _is_behind(self, trial: Trial, rival: Trial) -> bool:
+        """On the splits that it has run. One that failed goes on, and is listed with its reason."""
+        run = len(trial.fold_losses)
+        if not run:
+            return False
+        rows = min(run * self._rows_a_split, self._rows)
+        deficit = (sum(trial.fold_losses) - sum(rival.fold_losses[:run])) / run
+        return deficit > _DOUBT * rival.error / math.sqrt(rows)
+
+    def _solve(self, splits: list[Split], batches: list[list[Candidate]]) -> Strategy[list[Scored]]:
+        """A batch on each split. Empty if the time ran out."""
+        study = self.study
         results: list[Scored | None] = yield [
             Score(study.problem, split, tuple(batch), study.metric, study.tolerance, self._essential)
-            for split, batch in zip(self.splits, batches, strict=True)
+            for split, batch in zip(splits, batches, strict=True)
         ]
-        folds = [result for result in results if result is not None]
-        if len(folds) < len(results):
-            return []
+        return [result for result in results if result] if all(results) else []
+
+    def _trials(self, batch: Sequence[Candidate], folds: list[Scored]) -> list[Trial]:
+        study, metric = self.study, METRICS[self.study.metric]
         sums = np.stack([fold.sums for fold in folds])
         target_scores = metric.scores(sums.sum(axis=0), self._reference)
         sign = -1 if metric.higher_is_better else 1
@@ -118,7 +154,7 @@ class Scorer:
             ok = status == "ok"
             trials.append(
                 Trial(
-                    candidate=batches[0][n],
+                    candidate=batch[n],
                     targets=study.problem.targets,
                     status=status,
                     score=score if ok else math.nan,
@@ -178,6 +214,19 @@ def _halves(group: list[Candidate], room: int) -> list[list[Candidate]]:
         return [group]
     group, middle = sorted(group, key=Candidate.solving_order), len(group) // 2
     return _halves(group[:middle], room) + _halves(group[middle:], room)
+
+
+def _among(fold: Scored, places: list[int]) -> Scored:
+    statuses, steps = tuple(fold.statuses[n] for n in places), tuple(fold.steps[n] for n in places)
+    return Scored(statuses, steps, fold.sums[places])
+
+
+def _beaten(trial: Trial) -> Trial:
+    """A score on some of the folds does not compare with the others, so it is not kept."""
+    unknown = (math.nan,) * len(trial.targets)
+    return structs.replace(
+        trial, status="beaten", score=math.nan, loss=math.inf, target_scores=unknown, fold_losses=()
+    )
 
 
 def _mean_of_known(scores: Floats) -> Floats:

@@ -10,6 +10,7 @@ import numpy as np
 from svmfleet.core.candidate import Candidate
 from svmfleet.core.data import Floats, Ints
 from svmfleet.core.kernels import KERNELS, Tile
+from svmfleet.core.solver.exponential import fast_decay
 from svmfleet.core.solver.layout import BLOCK, LANES, compiled
 from svmfleet.core.workspace import Buffer, new_buffer
 
@@ -64,7 +65,7 @@ class Pairs:
                     self._base.take(some, axis=0, out=tile, mode="clip")
                 else:
                     _base_rows(self._left, some, self._right, self._radial, tile)
-                KERNELS[candidate.kernel].shape(tile, candidate)
+                KERNELS[candidate.kernel].apply(tile, candidate, fast_decay)
 
 
 @compiled

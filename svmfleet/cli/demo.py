@@ -39,7 +39,7 @@ def demo() -> None:
     from svmfleet.running import load_solver
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the fleet is stopped then, too
-    load_solver(ProgressBar())  # compiled here, it need not be by both workers
+    load_solver(ProgressBar(), float64=True)  # compiled here, it need not be by both workers
     with _fleet() as fleet:
         folder = new_folder("demo")
         write_example(folder / FILE_NAME)

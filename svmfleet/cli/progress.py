@@ -43,9 +43,12 @@ class ProgressBar:
         now = time.monotonic()
         if progress.stage == "compile":
             if not self._compiling:
+                if self._bar is not None:
+                    self._bar.clear()
                 tell(_COMPILING)
             self._compiling, self._start = True, now
             return
+        self._compiling = False
         if self._origin is None and progress.fraction > 0:
             self._origin = now, progress.fraction
         if now < self._due:

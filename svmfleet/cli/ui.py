@@ -40,5 +40,5 @@ def ui(master: str | None, token_file: Path | None, port: int, browser: bool) ->
     if master is not None:
         parse_address(master)
         client = Client(master, find_token(token_file))
-    load_solver(ProgressBar())
+    load_solver(ProgressBar(), float64=True)
     serve(port, master, client, ready)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from svmfleet.core.candidate import Trial
+from svmfleet.core.candidate import UNSOLVED, Trial
 from svmfleet.core.data import Floats, Ints
 from svmfleet.core.metrics import METRICS
 from svmfleet.report.blocks import Chart, Section, Spec
@@ -32,11 +32,18 @@ def sections(result: Result) -> Iterator[Section]:
     text = (
         f"{about_search_scores(result)} Where trials differ in other ways too, the best is drawn."
         " A star marks the chosen model."
-        + " A cross did not converge." * any(trial.status != "ok" for trial in result.outcome.trials)
+        + f" A cross {_unscored(result.outcome.trials)}."
+        * any(t.status != "ok" for t in result.outcome.trials)
         + first_of(MOST_CHARTS, len(charts), "charts")
     )
     if charts:
         yield Section("Score over the parameters", text, charts=charts[:MOST_CHARTS])
+
+
+def _unscored(trials: Sequence[Trial]) -> str:
+    statuses = {trial.status for trial in trials}
+    reasons = {"fell behind on its first folds": ("beaten",), "did not converge": UNSOLVED}
+    return " or ".join(reason for reason, some in reasons.items() if statuses.intersection(some))
 
 
 def _title(result: Result, trial: Trial) -> str:
@@ -80,7 +87,7 @@ def _map(
         }
 
     shades = _shades(metric, scores[good]) if len(varied) == 2 and len(good) else {"color": BLUE, "size": 7}
-    traces = [dots(failed, _CROSS, "did not converge"), dots(good, shades, f"{metric} %{{text}}")]
+    traces = [dots(failed, _CROSS, _unscored(trials)), dots(good, shades, f"{metric} %{{text}}")]
     if winner:
         across, up, *_ = *([getattr(winner.candidate, name)] for name in varied), [winner.score]
         traces.append({**STAR, "x": across, "y": up})

@@ -5,7 +5,7 @@ from importlib.metadata import version
 
 import numpy as np
 
-from svmfleet.core.candidate import Candidate, Preprocessing
+from svmfleet.core.candidate import UNSOLVED, Candidate, Preprocessing
 from svmfleet.core.estimate import outer_splits
 from svmfleet.core.folds import Split, fold_count, split_rows
 from svmfleet.error_table import BASELINES, FIGURES, figure
@@ -116,7 +116,9 @@ def _search(result: Result) -> Iterator[str]:
         )
     if job.search == "auto" and any(trial.candidate.widths for trial in result.outcome.best):
         yield "Feature widths were proposed by the marginal likelihood of a Gaussian process."
-    if failed := sum(trial.status != "ok" for trial in trials):
+    if beaten := sum(trial.status == "beaten" for trial in trials):
+        yield f"Candidates behind the best on their first folds were not run on the rest ({beaten:,} trials)."
+    if failed := sum(trial.status in UNSOLVED for trial in trials):
         yield f"In {counted(failed, 'trial')} the solver did not converge, which excluded the candidate."
     if job.select_features:
         yield (
