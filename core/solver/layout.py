@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 from numba import njit
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from svmfleet.core.data import Floats, Ints
@@ -71,3 +72,14 @@ def compiled(function: F) -> F:
 def inner(function: F) -> F:
     """For one that only compiled code may call. Without wrappers it compiles much sooner."""
     return cast(F, njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def larger(_: Any, a: Any, b: Any) -> Any:
+    """`max` of two floats of one type, neither NaN. Unlike numba's own, it lets a loop vectorise."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        smaller = builder.fcmp_ordered("<", *values, flags=("nnan", "nsz"))
+        return builder.select(smaller, values[1], values[0], flags=("nnan", "nsz"))
+
+    return a(a, a), emit

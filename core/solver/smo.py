@@ -34,10 +34,12 @@ from svmfleet.core.solver.layout import (
     State,
     compiled,
     inner,
+    larger,
 )
 
 _INDEX = BLOCK - 1
 _BLOCKED = 1e30
+_OVERSHOOT = 1.4  # times a pair's own best step. Under 2 the objective still falls, and zigzags are shorter
 _SPARE = 384  # places in a block for violators, beyond those for the free cells
 _PATIENCE = 50  # rounds without a lower objective that make a stall
 _CALL_WORK = 5e8  # work is counted in units of about one vectorised multiply-add; this is about 0.05 s
@@ -66,13 +68,13 @@ def _is_free(beta: float, low: float, high: float, tube: float) -> bool:
 
 @inner
 def _bits(value: Any) -> Any:
-    """A float32's bits. Positive floats order as these do, and an integer maximum vectorises."""
     return np.float32(value).view(np.int32)
 
 
 @inner
-def _tagged(bits: Any, index: int) -> Any:
-    return np.int32(np.int32(bits & ~_INDEX) | np.int32(index))
+def _tagged(value: Any, index: int) -> Any:
+    """A float32 with an index in its last bits, so that a maximum carries its own place."""
+    return np.int32(np.int32(_bits(value) & ~_INDEX) | np.int32(index)).view(np.float32)
 
 
 @inner
@@ -101,23 +103,21 @@ def _pair_steps(
     i, j, side, settled, moved = 0, 0, 0, 0, real(0)
     for step in range(limit):
         side = sides - 1 - side
-        best = np.int32(-(2**31))
+        best = np.float32(-2 * _BLOCKED)
         for k in range(width):
             gradient[k] -= moved * (block[i, k] - block[j, k])
-            bits = _bits(gradient[k] + up[side, k])
-            flip = np.int32(np.uint32(bits >> 31) >> 1)  # orders the negatives too
-            best = max(best, _tagged(np.int32(bits ^ flip), k))
-        i = min(int(best & _INDEX), size - 1)
+            best = larger(best, _tagged(gradient[k] + up[side, k], k))
+        i = min(int(_bits(best) & _INDEX), size - 1)
         top, own = gradient[i] + up[side, i], diagonal[i]
-        best, widest = np.int32(0), np.int32(0)
+        best, widest = np.float32(0), real(0)
         for k in range(width):
             gap = top - gradient[k] - down[side, k]
             gap = gap if gap > 0 else real(0)
             curvature = own + diagonal[k] - block[i, k]
-            widest = max(widest, _bits(gap))
-            best = max(best, _tagged(_bits(gap * gap / (curvature if curvature > flat else flat)), k))
-        j, moved = min(int(best & _INDEX), size - 1), real(0)
-        if widest < _bits(goal):
+            widest = larger(widest, gap)
+            best = larger(best, _tagged(gap * gap / (curvature if curvature > flat else flat), k))
+        j, moved = min(int(_bits(best) & _INDEX), size - 1), real(0)
+        if widest < goal:
             settled += 1
             if settled == sides:
                 return step
@@ -128,7 +128,7 @@ def _pair_steps(
         stop_j = _stop(beta_j, box[1, side, j], box[2, side, j], tube[j], False)
         curvature = 2 * (np.float64(own) + diagonal[j] - block[i, j])
         newton = max(top - gradient[j] - down[side, j], 0) / max(curvature, 1e-6 * flat)
-        length = min(newton, stop_i - beta_i, beta_j - stop_j)
+        length = min(_OVERSHOOT * newton, stop_i - beta_i, beta_j - stop_j)
         box[0, side, i] = beta_i = stop_i if length == stop_i - beta_i else beta_i + length
         box[0, side, j] = beta_j = stop_j if length == beta_j - stop_j else beta_j - length
         shift = level[0] - level[side]
@@ -428,12 +428,10 @@ def _survey(fits: Fits, fit: int, residual: Floats, urge: Floats, free: Ints) ->
 
 @inner
 def _largest(values: Floats) -> float:
-    """The maximum, by way of the bits, because a floating-point maximum does not vectorise."""
-    best = np.int64(-(2**63))
+    best = -np.inf
     for k in range(values.size):
-        bits = np.float64(values[k]).view(np.int64)
-        best = max(best, bits ^ ((bits >> 63) & 0x7FFFFFFFFFFFFFFF))
-    return float(np.int64(best ^ ((best >> 63) & 0x7FFFFFFFFFFFFFFF)).view(np.float64))
+        best = larger(best, values[k])
+    return best
 
 
 @inner
