@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from svmfleet.core import explain
+from svmfleet.core import explain, many_classes
 from svmfleet.core.candidate import Candidate, by_kernel
 from svmfleet.core.data import Dataset
 from svmfleet.core.evidence import weigh
@@ -36,6 +36,10 @@ def execute(task: Task, data: Dataset, workspace: Workspace, control: Control) -
         return None
 
 
+def _fitter(data: Dataset) -> type[Fitter]:
+    return many_classes.ManyClassFitter if many_classes.suits(data) else Fitter
+
+
 def _score(context: Context, task: Score) -> Scored:
     data, metric, targets = context.data, METRICS[task.metric], task.problem.targets
 
@@ -48,7 +52,7 @@ def _score(context: Context, task: Score) -> Scored:
     no_rows = np.empty((0, len(targets)))
     sums = np.zeros((len(task.candidates), *metric.sums(no_rows, no_rows, reference).shape))
     for places in by_kernel(task.candidates):
-        fitter = Fitter(
+        fitter = _fitter(data)(
             context, task.problem, task.split, [task.candidates[n] for n in places], task.tolerance
         )
         y = data.y_of(fitter.inputs.validation, targets)
@@ -62,7 +66,9 @@ def _score(context: Context, task: Score) -> Scored:
 
 def _fit(context: Context, task: Fit) -> Fitted:
     data = context.data
-    fitter = Fitter(context, task.problem, task.split, [task.candidate], task.tolerance, task.step_limit)
+    fitter = _fitter(data)(
+        context, task.problem, task.split, [task.candidate], task.tolerance, task.step_limit
+    )
     if fitter.overflows:
         return Fitted("overflow")
     (solutions,) = fitter.solutions()

@@ -1,7 +1,9 @@
 """From a split and candidates that share a kernel to their solutions and their predictions."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -9,6 +11,7 @@ from svmfleet.core import formulations
 from svmfleet.core.candidate import Candidate, Problem
 from svmfleet.core.data import Floats, Ints
 from svmfleet.core.folds import Split
+from svmfleet.core.formulations import Training
 from svmfleet.core.kernels import KERNELS, decay
 from svmfleet.core.model import Expansion, decide
 from svmfleet.core.prepared import Context, inputs_of, targets_of
@@ -75,37 +78,51 @@ class Fitter:
 
     def solutions(self) -> Iterator[Solutions]:
         """A few candidates at a time, so that memory does not grow with their number."""
-        data, workspace, poll = self._context.data, self._context.workspace, self._context.poll
-        columns, cells = formulations.shape(self._problem, self.targets.training)
-        order = sorted(range(len(self._candidates)), key=lambda n: self._candidates[n].solving_order())
-        at_once = min(max(_BATCH_CELLS // (columns * cells), 1), len(order))
-        rows, row_bytes = len(self.inputs.train), self._pairs.width * self._pairs.dtype.itemsize
-        scratch = scratch_bytes(rows, cells, self._pairs.dtype)
-        other = _BYTES_A_CELL * min(at_once * columns * cells, max(_BATCH_CELLS, cells))
-        other += 24 * at_once * columns * cells + 3 * self.inputs.points.nbytes
-        capacity = capacity_for(self._pairs, rows, workspace.share - scratch - other)
-        # The searches of the other targets are likely to want this kernel too.
-        shared = capacity == rows and len(self._problem.targets) < data.y.shape[1]
-        key = (data.digest, self._split, self._kernel, self._pairs.dtype) if shared else None
-
-        def build(buffer: Buffer) -> KernelStore:
-            return KernelStore(self._kernel, self._pairs, rows, capacity, buffer)
-
-        with workspace.hold(key, capacity * row_bytes, build, scratch, other, poll) as (kernel, buffer):
-            for start in range(0, len(order), at_once):
-                poll()
-                yield self._solve(order[start : start + at_once], kernel, buffer)
-
-    def _solve(self, places: list[int], kernel: KernelStore, scratch: Buffer) -> Solutions:
-        training, candidates = self.targets.training, [self._candidates[place] for place in places]
+        data, training = self._context.data, self.targets.training
         columns, cells = formulations.shape(self._problem, training)
-        beta = np.empty((columns, len(places), cells))
-        bias, tube = np.empty((2, columns, len(places)))
-        status, steps = np.empty((2, columns, len(places)), np.int64)
+        batches = self._batches(columns * cells)
+        # The searches of the other targets are likely to want this kernel too.
+        shared = len(self._problem.targets) < data.y.shape[1]
+        key = (data.digest, self._split, self._kernel, self._pairs.dtype) if shared else None
+        with self._kernel_of(self._pairs, training, columns, len(batches[0]), key) as (kernel, scratch):
+            for places in batches:
+                yield self._solve(places, training, np.arange(columns), kernel, scratch)
+
+    def _batches(self, coefficients: int) -> list[list[int]]:
+        """The candidates' places in solving order, given how many coefficients each will have."""
+        order = sorted(range(len(self._candidates)), key=lambda n: self._candidates[n].solving_order())
+        at_once = max(_BATCH_CELLS // coefficients, 1)
+        return [order[start : start + at_once] for start in range(0, len(order), at_once)]
+
+    def _kernel_of(
+        self, pairs: Pairs, training: Training, columns: int, candidates: int, key: Hashable
+    ) -> AbstractContextManager[tuple[KernelStore, Buffer]]:
+        """Wait for the memory that such a batch needs. Tasks with one key share a kernel that fits whole."""
+        workspace, rows = self._context.workspace, len(training.recency)
+        cells = formulations.shape(self._problem, training)[1]
+        scratch = scratch_bytes(rows, cells, pairs.dtype)
+        other = _BYTES_A_CELL * min(candidates * columns * cells, max(_BATCH_CELLS, cells))
+        other += 24 * candidates * columns * cells + 3 * self.inputs.points.nbytes
+        capacity = capacity_for(pairs, rows, workspace.share - scratch - other)
+        size = capacity * pairs.width * pairs.dtype.itemsize
+        build = partial(KernelStore, self._kernel, pairs, rows, capacity)
+        return workspace.hold(
+            key if capacity == rows else None, size, build, scratch, other, self._context.poll
+        )
+
+    def _solve(
+        self, places: list[int], training: Training, columns: Ints, kernel: KernelStore, scratch: Buffer
+    ) -> Solutions:
+        candidates = [self._candidates[place] for place in places]
+        cells = formulations.shape(self._problem, training)[1]
+        beta = np.empty((len(columns), len(places), cells))
+        bias, tube = np.empty((2, len(columns), len(places)))
+        status, steps = np.empty((2, len(columns), len(places)), np.int64)
         at_once = max(_BATCH_CELLS // (len(places) * cells), 1)
-        for start in range(0, columns, at_once):
+        for start in range(0, len(columns), at_once):
+            self._context.poll()
             some = slice(start, start + at_once)
-            fits = formulations.formulate(self._problem, training, some, candidates)
+            fits = formulations.formulate(self._problem, training, columns[some], candidates)
             solve(kernel, fits, self._tolerance, scratch, self._context.poll, self._step_limit)
             fits.beta.sum(axis=1, out=beta[some].reshape(-1, cells))
             upper, lower = fits.level[:, 0], fits.level[:, -1]
@@ -119,32 +136,44 @@ class Fitter:
 
     def predictions(self, solutions: Solutions) -> Floats:
         """(candidates, validation rows, targets), in the targets' own units."""
-        count, values, rows = solutions.coefficients.shape
-        coefficients = solutions.coefficients.reshape(-1, rows)
-        support = np.flatnonzero(coefficients.any(axis=0))
-        pairs, step = self._query_pairs, self._query_pairs.tile_rows
-        tile = np.empty((min(step, len(support)), pairs.width), pairs.dtype)
-        sums = np.zeros((count * values, pairs.width))
-        for start in range(0, len(support), step):
-            self._context.poll()
-            some = support[start : start + step]
-            pairs.fill(self._kernel, some, tile[: len(some)])
-            sums += coefficients[:, some] @ tile[: len(some)]
-        scaled = sums[:, : len(self.inputs.queries)].reshape(count, values, -1) + solutions.bias[:, :, None]
+        scaled = self._values(solutions.coefficients) + solutions.bias[:, :, None]
         return decide(
             scaled.swapaxes(1, 2) * self.targets.scale + self.targets.centre, self._context.data.classes
         )
 
+    def _values(self, coefficients: Floats) -> Floats:
+        """(candidates, values, validation rows), without the bias."""
+        return self._sums(coefficients, np.arange(len(self.inputs.train)))
+
+    def _sums(self, coefficients: Floats, rows: Ints) -> Floats:
+        """Over these training rows, of a coefficient times the kernel to each validation row."""
+        flat = coefficients.reshape(-1, len(self.inputs.train))
+        support = rows[flat[:, rows].any(axis=0)]
+        pairs, step = self._query_pairs, self._query_pairs.tile_rows
+        tile = np.empty((min(step, len(support)), pairs.width), pairs.dtype)
+        sums = np.zeros((len(flat), pairs.width))
+        for start in range(0, len(support), step):
+            self._context.poll()
+            some = support[start : start + step]
+            pairs.fill(self._kernel, some, tile[: len(some)])
+            sums += flat[:, some] @ tile[: len(some)]
+        return sums[:, : len(self.inputs.queries)].reshape(*coefficients.shape[:2], -1)
+
+    def _support(self, coefficients: Floats) -> tuple[Ints, Floats]:
+        """One solution's support vectors, and their coefficients (support vectors, values)."""
+        support = np.flatnonzero(coefficients.any(axis=0))
+        return support, coefficients.T[support]
+
     def expansion(self, solutions: Solutions) -> Expansion:
         """The first of the solutions, in the targets' own units."""
-        scale, coefficients = self.targets.scale, solutions.coefficients[0].T
-        support = np.flatnonzero(coefficients.any(axis=1))
+        scale = self.targets.scale
+        support, coefficients = self._support(solutions.coefficients[0])
         return Expansion(
             candidate=self._candidates[solutions.places[0]],
             targets=self._problem.targets,
             transform=self.inputs.transform,
             vectors=self.inputs.points[support],
-            coefficients=coefficients[support] * scale,
+            coefficients=coefficients * scale,
             bias=solutions.bias[0] * scale + self.targets.centre,
             tube=solutions.tube[0] * scale,
             support=self.inputs.train[support],

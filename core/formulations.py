@@ -10,7 +10,8 @@ from itertools import pairwise
 import numpy as np
 
 from svmfleet.core.candidate import Candidate, ModelName, Problem
-from svmfleet.core.data import Floats
+from svmfleet.core.data import Floats, Ints
+from svmfleet.core.model import class_pairs
 from svmfleet.core.solver.layout import Fits
 
 
@@ -32,11 +33,11 @@ def shape(problem: Problem, training: Training) -> tuple[int, int]:
     return (1, targets * rows) if problem.shared_bias else (targets, rows)
 
 
-def formulate(problem: Problem, training: Training, columns: slice, candidates: Sequence[Candidate]) -> Fits:
+def formulate(problem: Problem, training: Training, columns: Ints, candidates: Sequence[Candidate]) -> Fits:
     """A fit for each of the columns and each candidate, column by column."""
     cells = shape(problem, training)[1]
     if training.classes:
-        y, weight = _class_pairs(training, problem.balanced, columns)
+        y, weight = _one_against_one(training, columns)
     else:
         y, weight = training.y.reshape(-1, cells)[columns], training.weight.reshape(-1, cells)[columns]
     cost, tube = np.empty((2, len(candidates), cells // len(training.recency), len(training.recency)))
@@ -71,15 +72,11 @@ def _warm_ratio(last: Candidate, this: Candidate) -> float:
     return this.C / last.C if last.solving_order()[:-1] == this.solving_order()[:-1] else 0.0
 
 
-def _class_pairs(training: Training, balanced: bool, columns: slice) -> tuple[Floats, Floats]:
+def _one_against_one(training: Training, columns: Ints) -> tuple[Floats, Floats]:
     """y is +1 for a pair's first class and −1 for its second. Other classes' rows have weight 0."""
-    codes, weight = training.y[0].astype(np.int64), training.weight[0]
-    if balanced:
-        sizes = np.bincount(codes)
-        weight = weight * len(codes) / (np.count_nonzero(sizes) * sizes[codes])
-    first, second = (side[columns, None] for side in np.triu_indices(training.classes, 1))
-    y = 1.0 * (codes == first) - (codes == second)
-    return y, np.abs(y) * weight
+    first, second = (side[columns, None] for side in class_pairs(training.classes))
+    y = 1.0 * (training.y == first) - (training.y == second)
+    return y, np.abs(y) * training.weight
 
 
 # Each model fills in the box and the tube, from bound (fits, cells) and tube (candidates, cells).

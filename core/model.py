@@ -91,7 +91,7 @@ def decide(values: Floats, classes: int) -> Floats:
     """Predictions from values (..., values). Classes vote one against one, and a tie goes to the first."""
     if not classes:
         return values
-    first, second = _pairs(classes)
+    first, second = class_pairs(classes)
     count = values.size // len(first)
     voted = (
         np.where(values > 0, first, second).reshape(count, len(first)) + classes * np.arange(count)[:, None]
@@ -102,5 +102,6 @@ def decide(values: Floats, classes: int) -> Floats:
 
 
 @cache
-def _pairs(classes: int) -> tuple[Ints, Ints]:
+def class_pairs(classes: int) -> tuple[Ints, Ints]:
+    """The first and the second class of each value."""
     return np.triu_indices(classes, 1)

@@ -79,6 +79,9 @@ def targets_of(
         centre, scale = (mean, deviation) if scaled else (np.zeros_like(mean), np.ones_like(mean))
         unit = 1.0 if data.classes else min(float((deviation / scale).min()), 1.0)
         weight = ~np.isnan(y.T) * (1.0 if data.weight is None else data.weight[train])
+        if problem.balanced:
+            _, codes, sizes = np.unique(y[:, 0], return_inverse=True, return_counts=True)
+            weight = weight * len(y) / (len(sizes) * sizes[codes])
         order = (
             np.arange(len(train))
             if data.time is None
@@ -92,4 +95,4 @@ def targets_of(
         )
         return Targets(training, centre, scale, unit), 3 * y.nbytes
 
-    return context.workspace.cached((data.digest, split, problem.targets, scaled), make)
+    return context.workspace.cached((data.digest, split, problem.targets, problem.balanced, scaled), make)

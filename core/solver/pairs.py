@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from svmfleet.core.candidate import Candidate
-from svmfleet.core.data import Floats, Ints
+from svmfleet.core.data import Ints
 from svmfleet.core.kernels import KERNELS, Tile
 from svmfleet.core.solver.exponential import fast_decay
 from svmfleet.core.solver.layout import BLOCK, LANES, compiled
@@ -31,7 +31,7 @@ def carve(buffer: Buffer | None, rows: int, width: int, dtype: Precision) -> Til
     )
 
 
-def by_feature(points: Floats, dtype: Precision) -> Tile:
+def by_feature(points: Tile, dtype: Precision) -> Tile:
     """Points as the columns of a matrix, padded with zeros to whole vectors and to four features a pass."""
     count, features = points.shape
     matrix = carve(None, -(-features // 4) * 4, padded(count), dtype)
@@ -55,6 +55,11 @@ class Pairs:
                 left, np.arange(start, start + LANES), right, radial, self._base[start : start + LANES]
             )
         self.nbytes = right.nbytes + self._base.nbytes
+
+    def among(self, points: Ints) -> "Pairs":
+        """Between some of left's points and themselves."""
+        some = by_feature(self._left[:, points].T, self.dtype)
+        return Pairs(some, some, self._radial)
 
     def fill(self, candidate: Candidate, rows: Ints, out: Tile) -> None:
         """out[a, k] = kernel(left's point rows[a], right's point k)"""

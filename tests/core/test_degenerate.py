@@ -65,7 +65,8 @@ AWKWARD = {
 def test_awkward_tables_have_finite_scores_and_predictions(case, options):
     x, y = AWKWARD[case]
     outcome = search(Dataset(x, y), estimate=len(x) < 20, **options)
-    assert np.isfinite([*scores(outcome), *outcome.model.predict(x).ravel(), *outcome.relevance]).all()
+    judged = [trial.score for trial in outcome.trials if trial.status != "beaten"]
+    assert judged and np.isfinite([*judged, *outcome.model.predict(x).ravel(), *outcome.relevance]).all()
 
 
 def test_fewer_rows_than_folds_is_said():
