@@ -2,6 +2,7 @@
 
 import importlib
 import pkgutil
+import warnings
 from pathlib import Path
 
 import click
@@ -23,7 +24,7 @@ def main(data: Path, names: tuple[str, ...]) -> None:
         click.echo(
             f"\n{module.__doc__}\n\n| Case | svmfleet | Peer | Peer ÷ svmfleet | Note |\n{'| --- ' * 5}|"
         )
-        with threadpool_limits(1):
+        with threadpool_limits(1), warnings.catch_warnings(action="ignore", category=UserWarning):
             for row in module.run(data):
                 click.echo(row)
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.datasets import make_classification
 from sklearn.gaussian_process.kernels import Matern
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import GridSearchCV, PredefinedSplit
@@ -95,6 +96,7 @@ def run(data: Path) -> Iterator[Row]:
     for x, y in (concrete[0][few], concrete[1][few]), concrete, (robot[0][:5000], robot[1][:5000]):
         for case in CASES:
             yield row(x, y, *case)
+    yield from shapes(data)
     yield paper_grid(data)
     yield from guide(data)
 
@@ -110,6 +112,21 @@ def row(x: np.ndarray, y: np.ndarray, name: str, grid: dict, peer, options: dict
     elif "outputs" in options:  # the first feature becomes a second target
         x, y, scores = x[:, 1:], np.column_stack([y, x[:, 0]]), partial(grid_scores, each=False)
     return compare(f"{name}, {len(x)} rows", x, y, grid, "GridSearchCV", peer, scores, **options)
+
+
+def shapes(data: Path) -> Iterator[Row]:
+    """Wide tables, many targets and many classes."""
+    for name in "atp1d", "oes10":
+        x, y = load(data, name)
+        title = f"ε-SVR, {x.shape[1]} features, {y.shape[1]} targets, {len(x)} rows"
+        yield compare(title, x, y, C | {"gamma": [1 / 2048, 1 / 512]} | TUBE, "GridSearchCV", SVR())
+    for classes, rows in (10, 5000), (26, 5000), (100, 2000):
+        x, y = make_classification(
+            rows, 16, n_informative=12, n_classes=classes, n_clusters_per_class=1, random_state=0
+        )
+        title, grid = f"C-SVC, {classes} simulated classes, {rows} rows", C | {"gamma": [1 / 64]}
+        options = {"model": "svc", "metric": "accuracy"}
+        yield compare(title, x, y[:, None], grid, "GridSearchCV", SVC(), accuracies, **options)
 
 
 def paper_grid(data: Path) -> Row:

@@ -62,7 +62,8 @@ def beside_optuna(name: str, x: np.ndarray, y: np.ndarray) -> Row:
 
     def objective(trial: optuna.Trial) -> float:
         svr = SVR(**{key: trial.suggest_float(key, *ends, log=True) for key, ends in ranges.items()})
-        return rmse(cross_val_predict(scaled(svr, x, y)[0], x, y, cv=PredefinedSplit(labels)), y)[0] ** 2
+        predicted = cross_val_predict(scaled(svr, x, y)[0], x, y[:, 0], cv=PredefinedSplit(labels))
+        return rmse(predicted, y)[0] ** 2
 
     optuna.logging.disable_default_handler()
     study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=0))
