@@ -129,7 +129,9 @@ class Scorer:
             return False
         rows = min(run * self._rows_a_split, self._rows)
         deficit = (sum(trial.fold_losses) - sum(rival.fold_losses[:run])) / run
-        return deficit > _DOUBT * rival.error / math.sqrt(rows)
+        # A count of wrong classes moves in whole rows, so it must be behind by its own standard error.
+        doubt = math.sqrt(rival.error) if self._data.classes else _DOUBT * rival.error
+        return deficit > doubt / math.sqrt(rows)
 
     def _solve(self, splits: list[Split], batches: list[list[Candidate]]) -> Strategy[list[Scored]]:
         """A batch on each split. Empty if the time ran out."""
