@@ -30,7 +30,9 @@ def run(data: Path) -> Iterator[Row]:
             )
 
 
-def search(data: Path, name: str, threads: int) -> tuple[float, list]:
+def search(data: Path, name: str, threads: int) -> tuple[float, str]:
     options = {"search": name, "threads": threads, "estimate": False} | SEARCHES[name]
     seconds, result = timed(partial(svmfleet.tune, *load(data, "concrete"), **options))
-    return seconds, [(trial.params, trial.score) for trial in result.trials]
+    return seconds, repr(
+        [(trial.params, trial.score) for trial in result.trials]
+    )  # NaN equals itself as text

@@ -23,15 +23,14 @@ def plan(job: Job, data: Dataset) -> Strategy[Outcome]:
     check(job, data)
     root, outer = Split(job.seed, job.gap), outer_splits(job, data)
     share = 1 / (1 + _OUTER_COST * len(outer))
-    choice = yield from choose(job, data, root, share)
-    if not choice.best:
-        raise SvmfleetError(
-            f"No candidate converged ({failures(choice.trials)}). Scale the data, or lower C or gamma."
-        )
-    yield Note(stage="finish")
-    (model, relevance, rough), held_out = yield Fork(
-        [_final_fit(job, data, root, choice), estimate(job, data, outer, 1 - share)]
-    )
+    searching, checking = _search(job, data, root, share), estimate(job, data, outer, 1 - share)
+    if job.search == "auto" and job.time_limit is None:
+        # The estimate's tasks fill the gaps between auto's few. Under a time limit the search goes first.
+        choice, held_out = yield Fork([searching, checking])
+        model, relevance, rough = yield from _final_fit(job, data, root, choice)
+    else:
+        choice = yield from searching
+        (model, relevance, rough), held_out = yield Fork([_final_fit(job, data, root, choice), checking])
     notes = list(dict.fromkeys(remarks(job, data, choice)))
     if rough:
         notes.append(
@@ -54,6 +53,16 @@ def plan(job: Job, data: Dataset) -> Strategy[Outcome]:
         held_out,
         tuple(notes),
     )
+
+
+def _search(job: Job, data: Dataset, root: Split, share: float) -> Strategy[Choice]:
+    choice = yield from choose(job, data, root, share)
+    if not choice.best:
+        raise SvmfleetError(
+            f"No candidate converged ({failures(choice.trials)}). Scale the data, or lower C or gamma."
+        )
+    yield Note(stage="finish")
+    return choice
 
 
 def _why_no_estimate(job: Job, outer: list[Split]) -> str:

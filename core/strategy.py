@@ -137,15 +137,14 @@ class Driver(Generic[T]):
         progress = self.progress
         progress.stage = note.stage or progress.stage
         progress.fraction = min(progress.fraction + note.advance, 1.0)
-        if progress.stage == "search":
-            progress.evaluations += note.evaluations
-            if note.best and note.best < self._best.get(note.targets, (math.inf, 0)):
-                self._best[note.targets] = note.best
-                together = [best for targets, best in self._best.items() if len(targets) == note.all_targets]
-                apart = [best for targets, best in self._best.items() if len(targets) < note.all_targets]
-                if len(apart) == note.all_targets:
-                    together.append((fmean(best[0] for best in apart), fmean(best[1] for best in apart)))
-                progress.best = min(together)[1] if together else None
+        progress.evaluations += note.evaluations
+        if note.best and note.best < self._best.get(note.targets, (math.inf, 0)):
+            self._best[note.targets] = note.best
+            together = [best for targets, best in self._best.items() if len(targets) == note.all_targets]
+            apart = [best for targets, best in self._best.items() if len(targets) < note.all_targets]
+            if len(apart) == note.all_targets:
+                together.append((fmean(best[0] for best in apart), fmean(best[1] for best in apart)))
+            progress.best = min(together)[1] if together else None
 
 
 def drive(strategy: Strategy[T], execute: Callable[[Task], Result | None]) -> T:

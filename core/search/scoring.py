@@ -21,6 +21,7 @@ _TASK_CELLS = (
     20_000  # candidates with different kernels share a task up to this many rows × targets × candidates
 )
 
+_SMALL = 300  # past this many rows, a cell costs more the more there are
 _FEW_KERNELS = 4  # a batch with fewer is cut finer, so that it keeps more threads busy
 _HEATS = (0.2, 0.4)  # shares of the splits after which a race drops the candidates that are behind
 _DOUBT = 0.25  # behind: by this share of the rival's error ÷ the root of the rows judged
@@ -83,7 +84,7 @@ class Scorer:
 
     def _batches(self, candidates: list[Candidate]) -> list[list[Candidate]]:
         """Candidates with one kernel stay together; on small tables several kernels share a task."""
-        room = _TASK_CELLS // (self._rows * len(self.study.problem.targets))
+        room = int(_TASK_CELLS / (self._rows * len(self.study.problem.targets) * max(self._rows / _SMALL, 1)))
         groups = [[candidates[place] for place in places] for places in by_kernel(candidates)]
         if len(groups) < _FEW_KERNELS:
             groups = [some for group in groups for some in _halves(group, room)]
@@ -239,8 +240,10 @@ def _mean_of_known(scores: Floats) -> Floats:
 
 
 def _note(data: Dataset, study: Study, trials: Sequence[Trial], asked: int) -> Note:
-    best = least(trials)
     advance = study.share * asked / max(study.budget, 1)
+    if study.scope.cuts:  # one of the estimate's searches
+        return Note(advance)
+    best = least(trials)
     return Note(
         advance,
         len(trials),
