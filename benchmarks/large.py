@@ -27,7 +27,9 @@ def run(data: Path) -> Iterator[Row]:
         rows = []
         for name in ("kin8nm", "ccpp", "california"):
             x, y = map(scale, load(data, name))
-            seconds, _ = timed(partial(estimators.SVR(**SETTINGS).fit, x, y[:, 0]), repeats=2)
+            seconds, _ = timed(
+                partial(estimators.SVR(**SETTINGS, cache_size=CACHE_MB).fit, x, y[:, 0]), repeats=2
+            )
             peer, _ = timed(
                 partial(IntelSVR(**SETTINGS, cache_size=CACHE_MB, n_jobs=1).fit, x, y[:, 0]), repeats=2
             )

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from itertools import pairwise
 
 import numpy as np
 
@@ -50,11 +51,12 @@ class KernelStore:
             self._last_wanted[slots[slots >= 0]] = now = self._last_wanted.max() + 1
             missing = np.unique(wanted[slots < 0])
             places = np.sort(np.argpartition(self._last_wanted, len(missing) - 1)[: len(missing)])
-            cuts = np.flatnonzero((np.diff(places) != 1) | (places[1:] % 128 == 0)) + 1
-            for run, rows in zip(np.split(places, cuts), np.split(missing, cuts), strict=True):
-                if run.size:
-                    poll()
-                    evicted = self._owner[run]
-                    self.slot[evicted[evicted >= 0]] = -1
-                    self._pairs.fill(self._candidate, rows, self.matrix[run[0] : run[-1] + 1])
-                    self._owner[run], self._last_wanted[run], self.slot[rows] = rows, now, run
+            evicted = self._owner[places]
+            self.slot[evicted[evicted >= 0]] = self._owner[places] = -1
+            starts = np.flatnonzero((np.diff(places, prepend=-2) != 1) | (places % 128 == 0))
+            for start, end in pairwise([*starts.tolist(), len(places)]):
+                poll()
+                self._pairs.fill(
+                    self._candidate, missing[start:end], self.matrix[places[start] :][: end - start]
+                )
+            self._owner[places], self._last_wanted[places], self.slot[missing] = missing, now, places
