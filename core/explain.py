@@ -5,6 +5,7 @@ import numpy as np
 from svmfleet.core.data import Floats
 from svmfleet.core.model import Expansion
 from svmfleet.core.preprocessing import mean_and_deviation
+from svmfleet.core.solver.exponential import fast_decay
 
 _SHUFFLE_ENTRIES = 2_000_000  # kernel entries spent on relevance, where that leaves enough rows
 _PENALTIES = np.logspace(-8, 2, 21)  # as shares of the largest eigenvalue
@@ -15,12 +16,14 @@ def relevance(expansion: Expansion, x: Floats, scale: Floats) -> Floats:
     features = x.shape[1]
     count = min(len(x), int(np.clip(_SHUFFLE_ENTRIES / (features * len(expansion.vectors) + 1), 16, 500)))
     sample = x[np.random.default_rng(0).choice(len(x), count, replace=False)]
-    before = expansion.values(sample)
+    before = expansion.values(sample, fast_decay)
     change = np.zeros(features)
     for feature in np.unique(expansion.transform.source):
         shuffled = sample.copy()
         shuffled[:, feature] = np.roll(sample[:, feature], 1)
-        change[feature] = (((expansion.values(shuffled) - before) / scale) ** 2).mean(axis=0).sum()
+        change[feature] = (
+            (((expansion.values(shuffled, fast_decay) - before) / scale) ** 2).mean(axis=0).sum()
+        )
     return change
 
 

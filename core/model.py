@@ -44,9 +44,8 @@ class Expansion(Struct, frozen=True, eq=False, dict=True):
     def _kernel(self) -> KernelTo:
         return KernelTo(self.candidate, self.vectors)
 
-    def values(self, x: Floats) -> Floats:
+    def values(self, x: Floats, exponential: Decay = decay) -> Floats:
         values = np.empty((len(x), len(self.bias)))
-        exponential: Decay = decay
         if KERNELS[self.candidate.kernel].radial and len(x) * len(self.vectors) >= _WORTH_LOADING:
             from svmfleet.core.solver.exponential import fast_decay
 

@@ -72,9 +72,9 @@ def _bits(value: Any) -> Any:
 
 
 @inner
-def _tagged(value: Any, index: int) -> Any:
-    """A float32 with an index in its last bits, so that a maximum carries its own place."""
-    return np.int32(np.int32(_bits(value) & ~_INDEX) | np.int32(index)).view(np.float32)
+def _tagged(bits: Any, index: int) -> Any:
+    """With an index in the last bits, so that a maximum carries its own place."""
+    return np.int32(np.int32(bits & ~_INDEX) | np.int32(index))
 
 
 @inner
@@ -106,17 +106,20 @@ def _pair_steps(
         best = np.float32(-2 * _BLOCKED)
         for k in range(width):
             gradient[k] -= moved * (block[i, k] - block[j, k])
-            best = larger(best, _tagged(gradient[k] + up[side, k], k))
+            best = larger(best, np.int32(_tagged(_bits(gradient[k] + up[side, k]), k)).view(np.float32))
         i = min(int(_bits(best) & _INDEX), size - 1)
         top, own = gradient[i] + up[side, i], diagonal[i]
-        best, widest = np.float32(0), real(0)
+        # The partner has the most gap ÷ curvature^¾, which favours long steps more than LIBSVM's power of ½
+        # and needs fewer. A float's bits are nearly its logarithm, so this takes no division.
+        most, widest = np.int32(-(2**31)), real(0)
         for k in range(width):
-            gap = top - gradient[k] - down[side, k]
+            gap, curvature = top - gradient[k] - down[side, k], own + diagonal[k] - block[i, k]
             gap = gap if gap > 0 else real(0)
-            curvature = own + diagonal[k] - block[i, k]
             widest = larger(widest, gap)
-            best = larger(best, _tagged(gap * gap / (curvature if curvature > flat else flat), k))
-        j, moved = min(int(_bits(best) & _INDEX), size - 1), real(0)
+            bend = _bits(curvature if curvature > flat else flat)
+            power = np.int32(bend - np.int32(bend >> 2))
+            most = max(most, _tagged(np.int32(_bits(gap) - power), k))
+        j, moved = min(int(most & _INDEX), size - 1), real(0)
         if widest < goal:
             settled += 1
             if settled == sides:
