@@ -123,7 +123,7 @@ class WorkerInfo(Struct, frozen=True):
     threads: Count
     memory: Count
     busy: Count  # threads
-    tasks: Count  # finished in this session
+    tasks: Count  # finished since the worker connected
     jobs: tuple[Count, ...]
     silent: float  # seconds since the master last heard from it
 
