@@ -5,6 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from svmfleet.core.data import Floats
+from svmfleet.core.model import class_pairs
 
 
 def decision(values: Floats, classes: int) -> Floats:
@@ -23,6 +24,6 @@ def decision(values: Floats, classes: int) -> Floats:
 @lru_cache(maxsize=4)
 def _sides(classes: int) -> Floats:
     """(pairs, classes): 1 for a pair's first class and −1 for its second."""
-    first, second = np.triu_indices(classes, 1)
+    first, second = class_pairs(classes)
     sides: Floats = np.eye(classes)[first] - np.eye(classes)[second]
     return sides

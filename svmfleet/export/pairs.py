@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from svmfleet.core.data import Floats, Ints
+from svmfleet.core.model import class_pairs
 
 
 class ByClass(NamedTuple):
@@ -15,7 +16,7 @@ class ByClass(NamedTuple):
 
 def by_class(coefficients: Floats, classes: int) -> ByClass:
     """From (support vectors, pairs). A vector is positive in the pairs where its class comes first."""
-    first, second = np.triu_indices(classes, 1)
+    first, second = class_pairs(classes)
     pair = np.abs(coefficients).argmax(axis=1)
     own = np.where(coefficients[np.arange(len(pair)), pair] > 0, first[pair], second[pair])
     pairs_of = np.array([np.flatnonzero((first == code) | (second == code)) for code in range(classes)])
