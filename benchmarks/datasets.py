@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 from sklearn import datasets
 
-from svmfleet.options import make_options
-from svmfleet.request import request_from_files
+from svmfleet.options.definitions import make_options
+from svmfleet.options.request import request_from_files
 
 # The file in the data folder, and its options.
 FILES = {

@@ -15,11 +15,11 @@ import psutil
 
 from benchmarks.harness import Row, timed
 from svmfleet.core.data import Dataset
-from svmfleet.core.job import Job
-from svmfleet.core.tasks import Ran
+from svmfleet.core.jobs.job import Job
+from svmfleet.core.tasks.types import Ran
+from svmfleet.master.backends.threads import run_on_threads
 from svmfleet.master.client import Client
-from svmfleet.master.driver import JobDriver
-from svmfleet.master.threads import run_on_threads
+from svmfleet.master.job_driver import JobDriver
 from svmfleet.protocol.messages import BEAT_SECONDS, LEASE_SECONDS
 from tests.lab import TINY, Lab, stubs
 

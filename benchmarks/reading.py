@@ -38,10 +38,10 @@ def run(data: Path) -> Iterator[Row]:
 
 
 def _ours(path: Path) -> Callable[[], object]:
-    import svmfleet.tables.bulk  # noqa: F401
-    from svmfleet.tables.files import read_table
+    import svmfleet.tables.read.bulk  # noqa: F401
+    from svmfleet.tables.dataset.prepare import prepare
     from svmfleet.tables.options import TableOptions
-    from svmfleet.tables.prepare import prepare
+    from svmfleet.tables.read.files import read_table
 
     options = TableOptions(target=("c0",))
     return lambda: prepare(read_table(path, options), options, None).data.x.shape

@@ -13,8 +13,8 @@ from sklearn.svm import SVR
 
 import svmfleet
 from benchmarks.harness import Row, timed
-from svmfleet.options import make_options
-from svmfleet.request import request_from_files
+from svmfleet.options.definitions import make_options
+from svmfleet.options.request import request_from_files
 
 TABLES = {"housing.data": [], "concrete.csv": ["strength"], "enb.arff": ["Y1", "Y2"]}
 SEEDS = range(5)

@@ -12,7 +12,7 @@ import numpy as np
 from svmfleet.core.candidate import Candidate, ModelName, Problem
 from svmfleet.core.data import Floats, Ints
 from svmfleet.core.model import class_pairs
-from svmfleet.core.solver.layout import Fits
+from svmfleet.core.solver.types import Fits
 
 
 @dataclass(frozen=True)

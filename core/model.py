@@ -64,7 +64,7 @@ class Expansion(Struct, frozen=True, eq=False, dict=True):
         return values
 
 
-class Model(Struct, frozen=True, eq=False):
+class Predictor(Struct, frozen=True, eq=False):
     """Each target belongs to one expansion."""
 
     expansions: tuple[Expansion, ...]

@@ -10,7 +10,7 @@ from typing import Any, Generic, TypeVar
 
 from msgspec import Struct
 
-from svmfleet.core.tasks import Result, Task
+from svmfleet.core.tasks.types import Task, TaskResult
 
 T = TypeVar("T")
 
@@ -84,7 +84,7 @@ class Driver(Generic[T]):
         fresh, self._fresh = self._fresh, []
         return fresh
 
-    def finish(self, task_id: int, result: Result | None) -> None:
+    def finish(self, task_id: int, result: TaskResult | None) -> None:
         """Deliver a result, once; None for a task that is not essential and that the time limit stopped."""
         self._answer(*self._waiting.pop(task_id), result)
         self._advance()
@@ -147,7 +147,7 @@ class Driver(Generic[T]):
             progress.best = min(together)[1] if together else None
 
 
-def drive(strategy: Strategy[T], execute: Callable[[Task], Result | None]) -> T:
+def drive(strategy: Strategy[T], execute: Callable[[Task], TaskResult | None]) -> T:
     """Run a strategy to its end on this thread."""
     driver = Driver(strategy)
     while not driver.done:

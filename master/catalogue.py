@@ -5,7 +5,7 @@ import time
 from msgspec import Struct, structs
 
 from svmfleet.core.errors import InputError
-from svmfleet.core.job import Job
+from svmfleet.core.jobs.job import Job
 from svmfleet.core.strategy import Progress
 from svmfleet.master.journal import Journal, JournalError
 from svmfleet.protocol.blobs import describe, split

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from svmfleet.core.job import Outcome
+from svmfleet.core.jobs.job import Outcome
 
 
 class Seconds(Struct, frozen=True):

@@ -12,10 +12,10 @@ from msgspec import structs
 from svmfleet.core.errors import InputError, SvmfleetError
 from svmfleet.core.strategy import Progress
 from svmfleet.master.catalogue import Catalogue
-from svmfleet.master.driver import TICK, Plan
-from svmfleet.master.foreman import Foreman
+from svmfleet.master.dispatcher import Dispatcher
+from svmfleet.master.job_driver import TICK, Plan
+from svmfleet.master.job_thread import JobThread
 from svmfleet.master.journal import Journal
-from svmfleet.master.runner import Runner
 from svmfleet.protocol import messages as wire
 from svmfleet.protocol.blobs import Download
 from svmfleet.protocol.codec import DecodeError
@@ -48,7 +48,7 @@ class Server:
         self.listener = Listener(address, derive_keys(token), intruder)
         self._mailbox: Mailbox[Callable[[], object]] = Mailbox()
         self._clerk = ThreadPoolExecutor(1, "clerk")
-        self._foreman = Foreman(self.listener.send, self._job_ended)
+        self._dispatcher = Dispatcher(self.listener.send, self._job_ended)
         self._uploads: dict[bytes, _Upload] = {}
         self._stopping = False
 
@@ -67,7 +67,7 @@ class Server:
                 for peer, *frames in received:
                     if reply := self._guarded(partial(self._handle, peer, frames)):
                         self.listener.send(peer, reply)
-                self._foreman.step()
+                self._dispatcher.step()
                 stale = time.monotonic() - 4 * wire.LEASE_SECONDS
                 self._uploads = {
                     peer: upload for peer, upload in self._uploads.items() if upload.heard > stale
@@ -82,13 +82,13 @@ class Server:
                 log.info("Resuming job %d", record.info.number)
                 self._follow_catalogue(record.info)
         deadline = time.monotonic() + _REPLAY_SECONDS
-        for runner in self._foreman.runners.values():
+        for runner in self._dispatcher.runners.values():
             runner.replayed.wait(max(deadline - time.monotonic(), 0))
 
     def _shut_down(self) -> None:
-        runners = self._foreman.runners
+        runners = self._dispatcher.runners
         for number in runners:
-            self._foreman.stop_job(number)
+            self._dispatcher.stop_job(number)
         deadline = time.monotonic() + 1
         for runner in runners.values():
             runner.thread.join(max(deadline - time.monotonic(), 0))
@@ -100,10 +100,10 @@ class Server:
         if len(frames) != 1:
             raise DecodeError("a message has one frame")
         message: wire.ToMaster = wire.unpack(frames[0], wire.ToMaster)
-        is_worker = self._foreman.heard(peer)
+        is_worker = self._dispatcher.heard(peer)
         match message:
             case wire.Reports() | wire.Chunk() | wire.Bye() if is_worker:
-                self._foreman.hear(peer, message)
+                self._dispatcher.hear(peer, message)
             case wire.Reports():
                 return wire.Bye()
             case wire.Hello() | wire.Submit() if message.version != self._version:
@@ -114,7 +114,7 @@ class Server:
                 self._complain(reason, "version")
                 return wire.Refused(reason)
             case wire.Hello():
-                self._foreman.hello(peer, message)
+                self._dispatcher.hello(peer, message)
             case wire.Fetch(digest, place):
                 self._later(peer, lambda: wire.Chunk(digest, place, self._journal.chunk(digest, place)))
             case wire.Submit():
@@ -124,10 +124,10 @@ class Server:
             case wire.Chunk() if peer in self._uploads:
                 self._upload(peer, self._uploads.pop(peer), message)
             case wire.Survey("workers"):
-                return wire.Workers(self._foreman.workers())
+                return wire.Workers(self._dispatcher.workers())
             case wire.Survey():
                 records = self._catalogue.records()[-_LISTED_JOBS:]
-                return wire.Jobs(tuple(self._foreman.live(record.info) for record in records))
+                return wire.Jobs(tuple(self._dispatcher.live(record.info) for record in records))
             case wire.Ask(action, number):
                 return self._ask(peer, action, number)
         return None
@@ -136,7 +136,7 @@ class Server:
         catalogue = self._catalogue
         if action == "parts":
             return catalogue.finished_parts(number)
-        info = self._foreman.live(catalogue.get(number).info)
+        info = self._dispatcher.live(catalogue.get(number).info)
         if action == "status":
             return wire.Jobs((info,))
         progress = Progress(info.stage, info.fraction, info.evaluations, info.best)
@@ -160,7 +160,7 @@ class Server:
             blobs = {download.blob.digest: download.chunks for download in upload.downloads}
             self._change(peer, partial(self._catalogue.add, upload.submit.name, upload.submit.parts, blobs))
 
-    def _job_ended(self, runner: Runner, end: bytes | wire.Refused) -> None:
+    def _job_ended(self, runner: JobThread, end: bytes | wire.Refused) -> None:
         if isinstance(end, bytes):
             self._change(None, partial(self._catalogue.complete, runner.number, runner.progress, end))
         else:
@@ -178,15 +178,15 @@ class Server:
 
     def _follow_catalogue(self, info: wire.JobInfo) -> None:
         if info.state != "running":
-            self._foreman.stop_job(info.number)
-        elif info.number not in self._foreman.runners and (record := self._catalogue.find(info.number)):
-            runner = Runner(
+            self._dispatcher.stop_job(info.number)
+        elif info.number not in self._dispatcher.runners and (record := self._catalogue.find(info.number)):
+            runner = JobThread(
                 record,
                 self._journal,
                 self._plan,
-                lambda update: self._mailbox.put(partial(self._foreman.update, update)),
+                lambda update: self._mailbox.put(partial(self._dispatcher.update, update)),
             )
-            self._foreman.start_job(runner)
+            self._dispatcher.start_job(runner)
 
     def _later(self, peer: bytes | None, work: Callable[[], wire.FromMaster]) -> None:
         def on_clerk() -> None:

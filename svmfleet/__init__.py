@@ -7,14 +7,20 @@ from svmfleet.core.errors import InputError, SvmfleetError
 
 if TYPE_CHECKING:
     from svmfleet.api import tune
-    from svmfleet.model import Model, load
+    from svmfleet.model.model import Model, load
     from svmfleet.result import Result
-    from svmfleet.trials import Trial
+    from svmfleet.results.trials import Trial
 
 __all__ = ["InputError", "Model", "Result", "SvmfleetError", "Trial", "load", "tune"]
 
 # Imported on first use, so that the quick commands start without numpy.
-_HOMES = {"tune": "api", "Model": "model", "load": "model", "Result": "result", "Trial": "trials"}
+_HOMES = {
+    "tune": "api",
+    "Model": "model.model",
+    "load": "model.model",
+    "Result": "result",
+    "Trial": "results.trials",
+}
 
 
 def __getattr__(name: str) -> object:

@@ -11,16 +11,16 @@ import numpy as np
 from msgspec import structs
 
 from svmfleet.core.errors import InputError
-from svmfleet.folder import check_free, claimed_folder
-from svmfleet.jobfile import with_job_file
-from svmfleet.options import Options
-from svmfleet.request import Request, Splits, request_from_table
+from svmfleet.folder.resuming import kept_journal
+from svmfleet.folder.writing import check_free, claimed_folder
+from svmfleet.options.definitions import Options
+from svmfleet.options.jobfile import with_job_file
+from svmfleet.options.request import Request, Splits, request_from_table
+from svmfleet.options.units import parse_size
 from svmfleet.result import Result
-from svmfleet.resuming import kept_journal
 from svmfleet.running import Dask, Fleet, Local, OnProgress, run_job
-from svmfleet.tables.arrays import from_arrays
-from svmfleet.tables.files import read_table
-from svmfleet.units import parse_size
+from svmfleet.tables.read.arrays import from_arrays
+from svmfleet.tables.read.files import read_table
 
 # The options that may be a value a row instead, and what `from_arrays` calls them.
 _PER_ROW = {"weight": "weight", "group": "group", "folds": "fold", "time_column": "time"}

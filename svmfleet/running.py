@@ -11,12 +11,12 @@ from msgspec import structs
 
 from svmfleet.core.data import Dataset
 from svmfleet.core.errors import InputError
-from svmfleet.core.job import Job
-from svmfleet.core.plan import check, plan
+from svmfleet.core.jobs.job import Job
+from svmfleet.core.jobs.plan import check, plan
 from svmfleet.core.strategy import Progress
-from svmfleet.master.driver import JobDriver, Store
-from svmfleet.master.driver import OnProgress as OnProgress
 from svmfleet.master.finished import Finished
+from svmfleet.master.job_driver import JobDriver, Store
+from svmfleet.master.job_driver import OnProgress as OnProgress
 from svmfleet.master.journal import Journal
 from svmfleet.protocol.blas import one_blas_thread
 from svmfleet.protocol.codec import decode, encode
@@ -118,10 +118,10 @@ def fetch(number: int, fleet: Fleet) -> Stored:
 
 
 def _run_locally(job: Job, data: Dataset, where: Local, store: Store | None, show: OnProgress) -> Finished:
-    from svmfleet.core.compiling import is_compiling
-    from svmfleet.core.execute import execute
+    from svmfleet.core.tasks.execute import execute
+    from svmfleet.core.tasks.warm_up import is_compiling
     from svmfleet.core.workspace import Workspace
-    from svmfleet.master.threads import run_on_threads
+    from svmfleet.master.backends.threads import run_on_threads
 
     load_solver(show, float64=job.time_limit is not None)  # so that compiling takes none of the limit
     threads = where.threads or default_threads()
@@ -138,14 +138,14 @@ def _run_locally(job: Job, data: Dataset, where: Local, store: Store | None, sho
 
 
 def load_solver(show: OnProgress, *, float64: bool = False) -> None:
-    from svmfleet.core.compiling import warm_up
+    from svmfleet.core.tasks.warm_up import warm_up
 
     warm_up(lambda: show(Progress("compile")), float64=float64)
 
 
 def _run_on_dask(job: Job, data: Dataset, where: Dask, store: Store | None, show: OnProgress) -> Finished:
     try:
-        from svmfleet.master.cluster import run_on_cluster
+        from svmfleet.master.backends.dask import run_on_cluster
     except ImportError:
         raise InputError('--dask needs the optional extra: pip install ".[dask]" in the checkout.') from None
     with one_blas_thread():

@@ -16,6 +16,6 @@ settings.load_profile("seeded")
 @pytest.hookimpl(optionalhook=True)
 def pytest_xdist_setupnodes():
     """Compile the solver once, before the tests' processes would each do it."""
-    from svmfleet.core.compiling import warm_up
+    from svmfleet.core.tasks.warm_up import warm_up
 
     warm_up()

@@ -3,13 +3,13 @@
 import numpy as np
 
 from svmfleet.core.candidate import Candidate, Preprocessing, Problem
-from svmfleet.core.execute import execute
 from svmfleet.core.folds import Split
-from svmfleet.core.job import Job
-from svmfleet.core.plan import plan
+from svmfleet.core.jobs.job import Job
+from svmfleet.core.jobs.plan import plan
 from svmfleet.core.search.space import Axis
 from svmfleet.core.strategy import drive
-from svmfleet.core.tasks import Fit
+from svmfleet.core.tasks.execute import execute
+from svmfleet.core.tasks.types import Fit
 from svmfleet.core.workspace import Control, Workspace
 
 RAW = Preprocessing(scale_x="none", scale_y="none")

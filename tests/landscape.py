@@ -7,7 +7,7 @@ from svmfleet.core.data import Dataset
 from svmfleet.core.search.registry import ROUTINES, SEARCHES, parse_settings
 from svmfleet.core.search.space import Axis, Space
 from svmfleet.core.strategy import drive
-from svmfleet.core.tasks import Run, Scored, Study
+from svmfleet.core.tasks.types import Run, Scored, Study
 
 CUBE = tuple(Axis(name, 0, 1, log=False) for name in ("C", "gamma", "epsilon"))
 

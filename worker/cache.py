@@ -13,7 +13,7 @@ from svmfleet.protocol.messages import Blob
 DATA_SHARE = 4  # data sets may take this part of a worker's memory
 
 
-class Table:
+class CachedData:
     """`download` is None once all of it is here."""
 
     def __init__(self, blob: Blob) -> None:
@@ -35,10 +35,10 @@ class Table:
 
 class DataCache:
     def __init__(self, memory: int) -> None:
-        self.tables: OrderedDict[bytes, Table] = OrderedDict()  # least recently used first
+        self.tables: OrderedDict[bytes, CachedData] = OrderedDict()  # least recently used first
         self._room = memory // DATA_SHARE
 
-    def admit(self, blob: Blob, in_use: Collection[bytes]) -> Table | None:
+    def admit(self, blob: Blob, in_use: Collection[bytes]) -> CachedData | None:
         """Make room for a data set that is not here. None while those in use leave too little."""
         if blob.size > self._room:
             raise InputError(f"This table needs --memory {blob.size * DATA_SHARE / 2**20 + 1:.0f}M or more.")
@@ -48,10 +48,10 @@ class DataCache:
                 free += self.tables.pop(digest).blob.size
         if free < blob.size:
             return None
-        self.tables[blob.digest] = Table(blob)
+        self.tables[blob.digest] = CachedData(blob)
         return self.tables[blob.digest]
 
-    def get(self, digest: bytes) -> Table | None:
+    def get(self, digest: bytes) -> CachedData | None:
         if digest in self.tables:
             self.tables.move_to_end(digest)
         return self.tables.get(digest)

@@ -9,15 +9,15 @@ from queue import Empty, SimpleQueue
 from typing import Any
 
 from svmfleet.core.data import Dataset
-from svmfleet.core.tasks import Result, Task
+from svmfleet.core.tasks.types import Task, TaskResult
 from svmfleet.core.workspace import Cancelled, Control, Workspace
 from svmfleet.protocol.blobs import describe
 from svmfleet.protocol.codec import decode, encode
 from svmfleet.protocol.logs import log
 from svmfleet.protocol.messages import CHUNK, Blob, Order, Report, explain
-from svmfleet.worker.cache import Table
+from svmfleet.worker.cache import CachedData
 
-Execute = Callable[[Task, Dataset, Workspace, Control], Result | None]
+Execute = Callable[[Task, Dataset, Workspace, Control], TaskResult | None]
 
 INLINE = CHUNK // 4  # the master pulls a larger result in chunks
 _IDLE_SECONDS = 10.0
@@ -33,8 +33,8 @@ class Assignment:
 
 
 def load_solver() -> Execute:
-    from svmfleet.core.compiling import warm_up
-    from svmfleet.core.execute import execute
+    from svmfleet.core.tasks.execute import execute
+    from svmfleet.core.tasks.warm_up import warm_up
 
     warm_up(cache(lambda: log.info("Compiling the solver, once for this machine")))
     return execute
@@ -47,12 +47,12 @@ class Pool:
         self._execute = execute
         self._post = post
         self._workspace = Workspace(memory, threads)
-        self._queue: SimpleQueue[tuple[Assignment, Table]] = SimpleQueue()
+        self._queue: SimpleQueue[tuple[Assignment, CachedData]] = SimpleQueue()
         self._running: set[Assignment] = set()
         for _ in range(threads):
             threading.Thread(target=self._work, daemon=True).start()
 
-    def add(self, assignment: Assignment, table: Table) -> None:
+    def add(self, assignment: Assignment, table: CachedData) -> None:
         self._queue.put((assignment, table))
 
     def _work(self) -> None:
@@ -63,7 +63,7 @@ class Pool:
                 if not self._running:
                     self._workspace.trim()  # whoever shares this PC gets the memory back
 
-    def _run(self, assignment: Assignment, table: Table) -> None:
+    def _run(self, assignment: Assignment, table: CachedData) -> None:
         order = assignment.order
         self._running.add(assignment)
         try:

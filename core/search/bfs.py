@@ -13,12 +13,12 @@ from svmfleet.core.candidate import Candidate, Trial
 from svmfleet.core.data import Dataset
 from svmfleet.core.errors import InputError
 from svmfleet.core.search import grid
+from svmfleet.core.search.budget import DEFAULT_BUDGET, origin, run_parts, score_in_waves, shares
 from svmfleet.core.search.cube import candidate_at, free_axes, split_of_c
-from svmfleet.core.search.parts import DEFAULT_BUDGET, origin, run_parts, score_in_waves, shares
 from svmfleet.core.search.scoring import Scorer, distinct, part
 from svmfleet.core.search.space import Axis, Space
 from svmfleet.core.strategy import Strategy
-from svmfleet.core.tasks import Ran, Run, Study
+from svmfleet.core.tasks.types import Ran, Run, Study
 
 Point = Sequence[float]
 

@@ -7,15 +7,15 @@ from msgspec import structs
 from svmfleet.core.candidate import Candidate, Preprocessing, Problem, Trial, best_trial, least
 from svmfleet.core.data import Dataset, Ints
 from svmfleet.core.folds import Split, split_rows
-from svmfleet.core.job import Job
-from svmfleet.core.search import auto
+from svmfleet.core.jobs.job import Job
+from svmfleet.core.search.auto import search as auto
+from svmfleet.core.search.feature_selection import select_features
 from svmfleet.core.search.ranges import RECENCY, job_space
 from svmfleet.core.search.registry import SEARCHES, parse_settings
 from svmfleet.core.search.scoring import Scorer, distinct
-from svmfleet.core.search.selection import select_features
 from svmfleet.core.search.space import Space
 from svmfleet.core.strategy import Strategy, gather
-from svmfleet.core.tasks import Study
+from svmfleet.core.tasks.types import Study
 
 
 @dataclass(frozen=True)

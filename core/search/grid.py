@@ -9,12 +9,12 @@ from msgspec import Struct
 from svmfleet.core.candidate import Trial
 from svmfleet.core.data import Dataset
 from svmfleet.core.errors import InputError
+from svmfleet.core.search.budget import DEFAULT_BUDGET, score_in_waves
 from svmfleet.core.search.cube import candidate_at, free_axes, position
-from svmfleet.core.search.parts import DEFAULT_BUDGET, score_in_waves
 from svmfleet.core.search.scoring import Scorer
 from svmfleet.core.search.space import WIDTH, Axis, Space
 from svmfleet.core.strategy import Strategy
-from svmfleet.core.tasks import Study
+from svmfleet.core.tasks.types import Study
 
 # Slowest first. The kernel's parameters lead, so that neighbours in the list share a kernel matrix;
 # they and C move the score most, so they are also the first to get spare points.

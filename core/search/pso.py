@@ -8,12 +8,12 @@ from msgspec import Meta, Struct, structs
 from svmfleet.core.candidate import Trial
 from svmfleet.core.data import Dataset, Floats
 from svmfleet.core.errors import InputError
+from svmfleet.core.search.budget import DEFAULT_BUDGET, WAVE
 from svmfleet.core.search.cube import candidates_at, free_axes, latin_hypercube
-from svmfleet.core.search.parts import DEFAULT_BUDGET, WAVE
 from svmfleet.core.search.scoring import Scorer, generator
 from svmfleet.core.search.space import Space
 from svmfleet.core.strategy import Strategy
-from svmfleet.core.tasks import Study
+from svmfleet.core.tasks.types import Study
 
 
 class Settings(Struct, frozen=True):

@@ -6,11 +6,11 @@ from msgspec import Struct
 
 from svmfleet.core.candidate import Trial
 from svmfleet.core.data import Dataset
+from svmfleet.core.search.budget import score_in_waves
 from svmfleet.core.search.cube import candidate_at, free_axes
-from svmfleet.core.search.parts import score_in_waves
 from svmfleet.core.search.scoring import Scorer, generator
 from svmfleet.core.strategy import Strategy
-from svmfleet.core.tasks import Study
+from svmfleet.core.tasks.types import Study
 
 
 class Settings(Struct, frozen=True):

@@ -6,7 +6,7 @@ from msgspec import structs
 
 from svmfleet.core.candidate import Candidate, Preprocessing
 from svmfleet.core.data import Dataset, Ints
-from svmfleet.core.job import Job
+from svmfleet.core.jobs.job import Job
 from svmfleet.core.kernels import KERNELS
 from svmfleet.core.preprocessing import fit_transform, mean_and_deviation
 from svmfleet.core.search.space import WIDTH, Axis, Space

@@ -10,12 +10,14 @@ from msgspec import Struct, inspect, structs
 from svmfleet.core.candidate import Trial
 from svmfleet.core.data import Dataset
 from svmfleet.core.errors import InputError
-from svmfleet.core.search import bfs, ga_islands, ga_settings, grid, pso, random, uniform
-from svmfleet.core.search.parts import DEFAULT_BUDGET
+from svmfleet.core.search import bfs, grid, pso, random, uniform
+from svmfleet.core.search.budget import DEFAULT_BUDGET
+from svmfleet.core.search.ga import islands as ga_islands
+from svmfleet.core.search.ga import settings as ga_settings
 from svmfleet.core.search.scoring import Routine
 from svmfleet.core.search.space import Space
 from svmfleet.core.strategy import Strategy
-from svmfleet.core.tasks import Setting, Study
+from svmfleet.core.tasks.types import Setting, Study
 
 S = TypeVar("S", bound=Struct)
 

@@ -11,7 +11,7 @@ from svmfleet.core.data import Dataset, Floats
 from svmfleet.core.folds import Cut, Split, fold_count, split_rows
 from svmfleet.core.metrics import METRICS, Reference
 from svmfleet.core.strategy import Note, Strategy, gather
-from svmfleet.core.tasks import Ran, Run, Score, Scored, Study
+from svmfleet.core.tasks.types import Ran, Run, Score, Scored, Study
 
 Routine = Callable[[Dataset, Run], Strategy[Ran]]
 

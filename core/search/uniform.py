@@ -9,12 +9,12 @@ from msgspec import Meta, Struct
 from svmfleet.core.candidate import Trial
 from svmfleet.core.data import Dataset, Floats, Ints
 from svmfleet.core.errors import InputError
+from svmfleet.core.search.budget import DEFAULT_BUDGET, WAVE, shares
 from svmfleet.core.search.cube import candidates_at, free_axes
-from svmfleet.core.search.parts import DEFAULT_BUDGET, WAVE, shares
 from svmfleet.core.search.scoring import Scorer, generator
 from svmfleet.core.search.space import Space
 from svmfleet.core.strategy import Strategy
-from svmfleet.core.tasks import Study
+from svmfleet.core.tasks.types import Study
 
 _MAX_CELLS = 10_000_000  # rows × columns of one table
 _WORK = 5_000_000  # cells examined in choosing a table's generators; past it, a random few are compared

@@ -21,7 +21,7 @@ import numpy as np
 
 from svmfleet.core.data import Floats, Ints, Mask
 from svmfleet.core.kernels import Tile
-from svmfleet.core.solver.layout import (
+from svmfleet.core.solver.types import (
     BLOCK,
     FINISHED,
     LANES,

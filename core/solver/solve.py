@@ -6,9 +6,9 @@ import numpy as np
 
 from svmfleet.core.candidate import Status
 from svmfleet.core.solver import smo
-from svmfleet.core.solver.layout import BLOCK, COUNTERS, FINISHED, PAUSED, Fits, State
-from svmfleet.core.solver.pairs import Precision, carve, padded
+from svmfleet.core.solver.kernel_tiles import Precision, carve, padded
 from svmfleet.core.solver.store import KernelStore, least_rows
+from svmfleet.core.solver.types import BLOCK, COUNTERS, FINISHED, PAUSED, Fits, State
 from svmfleet.core.workspace import Buffer
 
 STATUSES: tuple[Status, ...] = ("ok", "step-limit", "stalled", "overflow")  # by the solver's codes

@@ -8,8 +8,8 @@ import numpy as np
 
 from svmfleet.core.candidate import Candidate
 from svmfleet.core.data import Ints
-from svmfleet.core.solver.layout import BLOCK
-from svmfleet.core.solver.pairs import Pairs, carve
+from svmfleet.core.solver.kernel_tiles import KernelTiles, carve
+from svmfleet.core.solver.types import BLOCK
 from svmfleet.core.workspace import Buffer
 
 _USEFUL_BYTES = 2**29
@@ -21,7 +21,7 @@ def least_rows(rows: int) -> int:
     return min(rows, BLOCK if rows <= 16 * BLOCK else BLOCK // 2)
 
 
-def capacity_for(pairs: Pairs, rows: int, room: int) -> int:
+def capacity_for(pairs: KernelTiles, rows: int, room: int) -> int:
     """How many rows to keep, given `room` bytes."""
     row_bytes = pairs.width * pairs.dtype.itemsize
     # Most rows of a large kernel are used once or twice, and with few features cost less than fresh pages.
@@ -32,7 +32,9 @@ def capacity_for(pairs: Pairs, rows: int, room: int) -> int:
 class KernelStore:
     """Row r is `matrix[slot[r]]`. Threads may share a store that has room for every row: it never evicts."""
 
-    def __init__(self, candidate: Candidate, pairs: Pairs, rows: int, capacity: int, buffer: Buffer) -> None:
+    def __init__(
+        self, candidate: Candidate, pairs: KernelTiles, rows: int, capacity: int, buffer: Buffer
+    ) -> None:
         self.matrix = carve(buffer, capacity, pairs.width, pairs.dtype)
         self._candidate, self._pairs = candidate, pairs
         if rows <= BLOCK:  # the solver may then use the matrix itself as its block

@@ -12,11 +12,11 @@ import click
 import numpy as np
 
 import svmfleet
-from svmfleet import compare
-from svmfleet.compare import Standing
-from svmfleet.compare_output import spread
-from svmfleet.jobfile import with_job_file
-from svmfleet.options import Options
+from svmfleet.compare import run as compare
+from svmfleet.compare.output import spread
+from svmfleet.compare.run import Standing
+from svmfleet.options.definitions import Options
+from svmfleet.options.jobfile import with_job_file
 from svmfleet.running import Local
 
 Table = Iterator[list[str]]  # the heading, then the rows

@@ -11,10 +11,10 @@ from svmfleet.cli.fleet import token_option
 from svmfleet.cli.progress import ProgressBar
 from svmfleet.cli.terminal import aligned, say, say_json, tell
 from svmfleet.core.errors import InputError, SvmfleetError
-from svmfleet.options import Options
+from svmfleet.options.definitions import Options
 
 if TYPE_CHECKING:
-    from svmfleet.compare import Comparison, Standing
+    from svmfleet.compare.run import Comparison, Standing
     from svmfleet.running import Dask, Fleet, Local
 
 _VARIED = {
@@ -65,8 +65,8 @@ def compare(seeds: int, hold_out: bool, master: str | None, token_file: Path | N
             ["bfs"] if any(len(names) > 1 for names in choices.values()) else _DEFAULT_SEARCHES
         )
     from svmfleet.api import place
-    from svmfleet.compare import prepare
-    from svmfleet.folder import claimed_folder
+    from svmfleet.compare.run import prepare
+    from svmfleet.folder.writing import claimed_folder
     from svmfleet.protocol.keys import find_token
 
     where = place(options, master, find_token(token_file) if master else None)
@@ -85,7 +85,7 @@ def compare(seeds: int, hold_out: bool, master: str | None, token_file: Path | N
 
 
 def _folder(options: Options) -> Path:
-    from svmfleet.compare_output import CSV, PLOT
+    from svmfleet.compare.output import CSV, PLOT
 
     if options.out is None:
         folders = (Path("svmfleet-compare" + (f"-{number}" if number > 1 else "")) for number in count(1))
@@ -97,7 +97,7 @@ def _folder(options: Options) -> Path:
 
 
 def _run_all(comparison: "Comparison", where: "Local | Fleet | Dask", standings: "list[Standing]") -> None:
-    from svmfleet.compare import run
+    from svmfleet.compare.run import run
     from svmfleet.core.strategy import Progress
 
     def show(progress: Progress) -> None:
@@ -112,7 +112,7 @@ def _run_all(comparison: "Comparison", where: "Local | Fleet | Dask", standings:
 
 
 def _deliver(comparison: "Comparison", standings: "list[Standing]", folder: Path, as_json: bool) -> None:
-    from svmfleet import compare_output
+    from svmfleet.compare import output as compare_output
 
     compare_output.write_csv(standings, folder)
     if as_json:

@@ -10,7 +10,7 @@ from svmfleet.cli.terminal import say, say_json, tell
 
 if TYPE_CHECKING:
     from svmfleet.core.data import Dataset
-    from svmfleet.core.job import Job
+    from svmfleet.core.jobs.job import Job
     from svmfleet.master.finished import Finished
     from svmfleet.result import Result
 
@@ -30,8 +30,8 @@ def deliver(
     as_json: bool,
 ) -> None:
     """Write and show a result that a master has kept."""
-    from svmfleet.folder import claimed_folder
-    from svmfleet.request import Request
+    from svmfleet.folder.writing import claimed_folder
+    from svmfleet.options.request import Request
     from svmfleet.result import Result
 
     result = Result(Request.unpack(job, data, attachment), finished)
@@ -41,7 +41,7 @@ def deliver(
 
 
 def show(result: "Result", folder: Path, as_json: bool) -> None:
-    from svmfleet.cli.recap import recap
+    from svmfleet.cli.result_text import recap
 
     saved = f"The model and the details are in {click.format_filename(folder)}"
     if as_json:

@@ -18,7 +18,7 @@ from svmfleet.cli.progress import ProgressBar
 from svmfleet.cli.terminal import tell
 from svmfleet.cli.tune import search
 from svmfleet.core.errors import SvmfleetError
-from svmfleet.options import Options
+from svmfleet.options.definitions import Options
 
 if TYPE_CHECKING:
     from svmfleet.running import Fleet
@@ -34,8 +34,8 @@ def demo() -> None:
     Starts a master and two workers on loopback, tunes a simulated table with two targets, prints the result
     and stops them. The table and the result go to a new folder here.
     """
-    from svmfleet.example import FILE_NAME, TARGETS, write_example
-    from svmfleet.folder import new_folder
+    from svmfleet.cli.example import FILE_NAME, TARGETS, write_example
+    from svmfleet.folder.writing import new_folder
     from svmfleet.running import load_solver
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the fleet is stopped then, too

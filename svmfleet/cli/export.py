@@ -33,7 +33,7 @@ def export(model_path: str, kind: str, out: Path | None, overwrite: bool) -> Non
     """
     from svmfleet.export.document import to_json
     from svmfleet.export.libsvm import KEY, to_libsvm
-    from svmfleet.model import FILE_NAME, load
+    from svmfleet.model.model import FILE_NAME, load
 
     model, source = load(model_path), Path(model_path).resolve()
     if kind == "libsvm":

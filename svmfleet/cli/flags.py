@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import click
 from msgspec import inspect
 
-from svmfleet.options import JobOptions, Option, Options, describe
+from svmfleet.options.definitions import JobOptions, Option, Options, describe
 from svmfleet.tables.options import ReadOptions
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -66,7 +66,7 @@ def help_text(option: Option) -> str:
 
 def read_options(values: dict[str, Any]) -> Options:
     """From the values of the parameters that `option_flags` added."""
-    from svmfleet.jobfile import with_job_file
+    from svmfleet.options.jobfile import with_job_file
 
     given = {name: value for name, value in values.items() if value != () and name != "job"}
     return with_job_file(values["job"], given)

@@ -14,7 +14,7 @@ from svmfleet.cli.deliver import deliver, output_options
 from svmfleet.cli.progress import ProgressBar
 from svmfleet.cli.terminal import aligned, say, say_json, tell
 from svmfleet.core.errors import InputError
-from svmfleet.units import parse_size
+from svmfleet.options.units import parse_size
 
 if TYPE_CHECKING:
     from svmfleet.master.client import Client
@@ -63,7 +63,7 @@ def master(bind: str, state: Path, token_file: Path | None) -> None:
 
     Without a token it makes one, and keeps it in the state folder. Unfinished jobs resume when it starts.
     """
-    from svmfleet.master.service import run_master
+    from svmfleet.master.startup import run_master
 
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # also for a library that a strategy loads later
     run_master(bind, state, token_file, say, on_screen=sys.stdout.isatty())
@@ -154,7 +154,7 @@ def result(
     job: int, master: str, token_file: Path | None, out: str | None, overwrite: bool, as_json: bool
 ) -> None:
     """Write a finished job's result folder here."""
-    from svmfleet.folder import check_free
+    from svmfleet.folder.writing import check_free
     from svmfleet.protocol.keys import find_token
     from svmfleet.running import Fleet, fetch
 

@@ -11,12 +11,12 @@ import click
 from svmfleet.cli.flags import flags
 from svmfleet.cli.terminal import reader_may_leave, tell
 from svmfleet.core.errors import InputError
-from svmfleet.options import make_options
+from svmfleet.options.definitions import make_options
 from svmfleet.tables.options import ReadOptions
 
 if TYPE_CHECKING:
     from svmfleet.core.data import Floats
-    from svmfleet.model import Model
+    from svmfleet.model.model import Model
 
 _SHOWN_ROWS = 8
 
@@ -52,10 +52,10 @@ def predict(
     MODEL is a model file or its result folder. DATA's columns are matched by name, or by position if it has
     no header. For a forecast, DATA is the history, and the predictions go past its last row.
     """
-    from svmfleet.model import FILE_NAME, load
+    from svmfleet.model.model import FILE_NAME, load
     from svmfleet.storage import drafts
-    from svmfleet.tables.encode import encode
-    from svmfleet.tables.files import read_table
+    from svmfleet.tables.dataset.encode import encode
+    from svmfleet.tables.read.files import read_table
     from svmfleet.tables.write import write_csv, write_table
 
     inputs = data, model_path, os.path.join(model_path, FILE_NAME)

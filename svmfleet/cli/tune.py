@@ -11,10 +11,10 @@ from svmfleet.cli.fleet import master_option, token_option
 from svmfleet.cli.progress import ProgressBar
 from svmfleet.cli.terminal import say, say_json, tell
 from svmfleet.core.errors import InputError
-from svmfleet.options import Options
+from svmfleet.options.definitions import Options
 
 if TYPE_CHECKING:
-    from svmfleet.request import Request
+    from svmfleet.options.request import Request
     from svmfleet.running import Dask, Fleet, Local
 
 
@@ -67,7 +67,7 @@ def submit(master: str, token_file: Path | None, detach: bool, **values: Any) ->
 def search(options: Options, where: "Local | Fleet | Dask") -> None:
     """From the options to the folder and the closing lines."""
     from svmfleet.api import run_into_folder
-    from svmfleet.folder import check_free
+    from svmfleet.folder.writing import check_free
 
     check_free(options.out, options.overwrite)
     request = _understand(options)
@@ -77,7 +77,7 @@ def search(options: Options, where: "Local | Fleet | Dask") -> None:
 
 
 def _understand(options: Options) -> "Request":
-    from svmfleet.request import request_from_files
+    from svmfleet.options.request import request_from_files
 
     request = request_from_files(options)
     tell(*request.attachment.understood)

@@ -20,7 +20,7 @@ from svmfleet.estimators.inputs import (
     weigh_classes,
 )
 from svmfleet.estimators.solving import solve
-from svmfleet.export.pairs import by_class
+from svmfleet.export.class_pairs import by_class
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -25,8 +25,8 @@ from svmfleet.estimators.inputs import (
     weigh_classes,
 )
 from svmfleet.estimators.results import cv_results
-from svmfleet.model import Model
-from svmfleet.tables.encode import encode
+from svmfleet.model.model import Model
+from svmfleet.tables.dataset.encode import encode
 
 # These estimators' parameters that `tune` does not take under the same name.
 _TRANSLATED = ("cv", "scoring", "n_jobs", "random_state", "class_weight")

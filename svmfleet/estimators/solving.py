@@ -16,9 +16,9 @@ from svmfleet.core.folds import Split
 from svmfleet.core.kernels import KERNELS
 from svmfleet.core.model import Expansion
 from svmfleet.core.search.space import Space
-from svmfleet.core.tasks import Fit, Fitted
+from svmfleet.core.tasks.types import Fit, Fitted
 from svmfleet.core.workspace import Control, Workspace
-from svmfleet.params import parse_params
+from svmfleet.options.params import parse_params
 from svmfleet.protocol.blas import one_blas_thread
 
 _AS_GIVEN = Candidate(preprocessing=Preprocessing(scale_x="none", scale_y="none"))
@@ -49,7 +49,7 @@ class Solution(NamedTuple):
 
 
 def solve(model: ModelName, given: Mapping[str, Any], data: Dataset) -> Solution:
-    from svmfleet.core.execute import execute  # numba, which a process that only predicts need not load
+    from svmfleet.core.tasks.execute import execute  # numba, which a process that only predicts need not load
 
     parameters = _parameters(given)
     problem = Problem(model, tuple(range(data.y.shape[1])))

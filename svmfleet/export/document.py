@@ -7,7 +7,7 @@ import msgspec
 
 from svmfleet.core.kernels import KERNELS
 from svmfleet.core.model import Expansion
-from svmfleet.model import Model
+from svmfleet.model.model import Model
 from svmfleet.tables.schema import Schema
 
 FORMAT = 1

@@ -10,10 +10,10 @@ from svmfleet.core.data import Floats, Ints, Mask
 from svmfleet.core.errors import InputError
 from svmfleet.core.kernels import KERNELS, KernelTo
 from svmfleet.core.model import Expansion
+from svmfleet.export.class_pairs import by_class
 from svmfleet.export.document import FORMAT, describe_features
-from svmfleet.export.pairs import by_class
-from svmfleet.model import Model
-from svmfleet.tables.libsvm import feature_name
+from svmfleet.model.model import Model
+from svmfleet.tables.read.libsvm import feature_name
 from svmfleet.tables.schema import Schema
 from svmfleet.tables.wording import listed, shown
 

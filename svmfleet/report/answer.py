@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from svmfleet.core.model import Expansion
-from svmfleet.error_table import error_rows, figure
-from svmfleet.report.blocks import Section, Table
+from svmfleet.report.blocks import Section, TextTable
 from svmfleet.report.words import KERNEL_NAMES, MODEL_NAMES, SYMBOLS, scalar_parameters, targets_of
-from svmfleet.result import Result
-from svmfleet.summary import Json
+from svmfleet.results.error_table import error_rows, figure
+from svmfleet.results.findings import Findings
+from svmfleet.results.summary import Json
+from svmfleet.results.trials import dropped_features
 from svmfleet.tables.wording import counted, listed
-from svmfleet.trials import dropped_features
 
 _NO_ESTIMATE = (
     "It was not estimated. The search score below chose the model, so it is optimistic and no substitute."
@@ -17,7 +17,7 @@ _NO_ESTIMATE = (
 _HOW_TO_ESTIMATE = " A search with --estimate measures it."
 
 
-def sections(result: Result) -> Iterator[Section]:
+def sections(result: Findings) -> Iterator[Section]:
     summary = result.summary
     if basis := summary["estimate_basis"]:
         text = (
@@ -42,12 +42,12 @@ def sections(result: Result) -> Iterator[Section]:
         yield Section("Notes", notes=result.notes)
 
 
-def _errors(errors: Json) -> Table:
+def _errors(errors: Json) -> TextTable:
     (_, *head), *rows = error_rows(errors)
-    return Table(["Target", *(name[0].upper() + name[1:].replace("2", "²") for name in head)], rows)
+    return TextTable(["Target", *(name[0].upper() + name[1:].replace("2", "²") for name in head)], rows)
 
 
-def _model(result: Result) -> Section:
+def _model(result: Findings) -> Section:
     job, summary = result.request.job, result.summary
     facts = [_facts(result, expansion) for expansion in result.outcome.model.expansions]
     head = [
@@ -63,10 +63,12 @@ def _model(result: Result) -> Section:
     )
     if summary["last_value_score"] is not None:
         text += f" Repeating the last value scores {figure(summary['last_value_score'])} on the same folds."
-    return Section("Chosen model", text, [Table(head, [[row.get(n, "") for n in head] for row in facts], 2)])
+    return Section(
+        "Chosen model", text, [TextTable(head, [[row.get(n, "") for n in head] for row in facts], 2)]
+    )
 
 
-def _facts(result: Result, expansion: Expansion) -> dict[str, str]:
+def _facts(result: Findings, expansion: Expansion) -> dict[str, str]:
     candidate = expansion.candidate
     dropped = dropped_features(candidate, result.request.attachment.schema)
     return {

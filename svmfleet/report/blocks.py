@@ -8,7 +8,7 @@ from msgspec import Struct
 Spec = dict[str, Any]  # a trace or a layout of plotly.js
 
 
-class Table(Struct, frozen=True):
+class TextTable(Struct, frozen=True):
     head: Sequence[str]
     rows: Sequence[Sequence[str]]
     names: int = 1  # the first columns hold names and the others numbers
@@ -24,7 +24,7 @@ class Chart(Struct, frozen=True):
 class Section(Struct, frozen=True):
     title: str
     text: str = ""
-    tables: Sequence[Table] = ()
+    tables: Sequence[TextTable] = ()
     charts: Sequence[Chart] = ()
     notes: Sequence[str] = ()
 

@@ -11,7 +11,7 @@ from svmfleet.core.candidate import Trial
 from svmfleet.report.blocks import Chart, Section, Spec
 from svmfleet.report.plotting import MOST_CHARTS, STAR, axis, first_of, spaced
 from svmfleet.report.words import about_search_scores, targets_of
-from svmfleet.result import Result
+from svmfleet.results.findings import Findings
 
 K = TypeVar("K", bound=Hashable)
 Numbered = Sequence[tuple[int, Trial]]
@@ -22,7 +22,7 @@ _MOST_PARTS = 32
 _LEGENDS = 4  # with more charts than this, there is no room for them
 
 
-def sections(result: Result) -> Iterator[Section]:
+def sections(result: Findings) -> Iterator[Section]:
     searches = _grouped(list(enumerate(result.outcome.trials)), lambda trial: trial.targets)
     winners = {trial.targets: trial for trial in result.outcome.best}
     charts = [
@@ -45,7 +45,7 @@ def _grouped(trials: Numbered, key: Callable[[Trial], K]) -> dict[K, Numbered]:
     return dict(groups)
 
 
-def _chart(result: Result, trials: Numbered, winner: Trial | None, searches: int) -> Chart:
+def _chart(result: Findings, trials: Numbered, winner: Trial | None, searches: int) -> Chart:
     parts = _grouped(trials, lambda trial: trial.origin if _SIDE_BY_SIDE.search(trial.origin) else "")
     dots: list[Spec] = []
     lines: list[Spec] = []

@@ -12,13 +12,13 @@ from svmfleet.core.metrics import METRICS
 from svmfleet.report.blocks import Chart, Section, Spec
 from svmfleet.report.plotting import BLUE, GREY, MOST_CHARTS, STAR, axis, first_of
 from svmfleet.report.words import KERNEL_NAMES, SYMBOLS, about_search_scores, scalar_parameters, targets_of
-from svmfleet.result import Result
+from svmfleet.results.findings import Findings
 
 _CELLS = 30  # along each axis of a map; of the trials in one cell, the best is drawn
 _CROSS = {"symbol": "x-thin", "size": 7, "line": {"color": GREY, "width": 1.5}}
 
 
-def sections(result: Result) -> Iterator[Section]:
+def sections(result: Findings) -> Iterator[Section]:
     """A chart for each set of trials whose scores and parameters compare, the winners' first."""
     winners = {(trial.targets, trial.candidate.kernel): trial for trial in result.outcome.best}
     groups = defaultdict(list)
@@ -46,14 +46,14 @@ def _unscored(trials: Sequence[Trial]) -> str:
     return " or ".join(reason for reason, some in reasons.items() if statuses.intersection(some))
 
 
-def _title(result: Result, trial: Trial) -> str:
+def _title(result: Findings, trial: Trial) -> str:
     title = f"{KERNEL_NAMES.get(trial.candidate.kernel, trial.candidate.kernel)} kernel"
     if not trial.full:
         title += f", screened on {trial.rows:,} rows" if trial.rows < result.summary["rows"] else ", screened"
     return f"{targets_of(result, trial.targets)}: {title}" if len(result.summary["targets"]) > 1 else title
 
 
-def _varied(result: Result, trials: Sequence[Trial]) -> dict[str, Floats]:
+def _varied(result: Findings, trials: Sequence[Trial]) -> dict[str, Floats]:
     """The first two parameters that took several values: C and gamma, where they did."""
     names = scalar_parameters(trials[0].candidate, result.request.job)
     columns = {name: np.array([getattr(trial.candidate, name) for trial in trials], float) for name in names}

@@ -6,9 +6,8 @@ from importlib.metadata import version
 import numpy as np
 
 from svmfleet.core.candidate import UNSOLVED, Candidate, Preprocessing
-from svmfleet.core.estimate import outer_splits
 from svmfleet.core.folds import Split, fold_count, split_rows
-from svmfleet.error_table import BASELINES, FIGURES, figure
+from svmfleet.core.jobs.estimate import outer_splits
 from svmfleet.report.blocks import Section
 from svmfleet.report.words import (
     KERNEL_NAMES,
@@ -19,19 +18,20 @@ from svmfleet.report.words import (
     scalar_parameters,
     targets_of,
 )
-from svmfleet.result import Result
-from svmfleet.summary import Json
+from svmfleet.results.error_table import BASELINES, FIGURES, figure
+from svmfleet.results.findings import Findings
+from svmfleet.results.summary import Json
 from svmfleet.tables.wording import counted, listed
 
 _NAMED = 4  # with more targets or models than this, the tables give their figures
 
 
-def sections(result: Result) -> Iterator[Section]:
+def sections(result: Findings) -> Iterator[Section]:
     parts = _data, _weights, _preparation, _search, _validation, _choice, _errors
     yield Section("Methods", " ".join(sentence for part in parts for sentence in part(result)))
 
 
-def _data(result: Result) -> Iterator[str]:
+def _data(result: Findings) -> Iterator[str]:
     job, data, schema = result.request.job, result.request.data, result.request.attachment.schema
     targets = _joined(schema.targets) if len(schema.targets) <= _NAMED else f"{len(schema.targets)} targets"
     classes = f" ({data.classes} classes{', one against one' * (data.classes > 2)})" if data.classes else ""
@@ -51,7 +51,7 @@ def _data(result: Result) -> Iterator[str]:
         yield f"The targets shared one set of parameters{bias}."
 
 
-def _weights(result: Result) -> Iterator[str]:
+def _weights(result: Findings) -> Iterator[str]:
     if result.request.data.weight is not None:
         yield "Each row's penalty C was multiplied by its given weight."
     if result.request.job.balanced:
@@ -60,7 +60,7 @@ def _weights(result: Result) -> Iterator[str]:
         yield "The search included weights that favour later rows."
 
 
-def _preparation(result: Result) -> Iterator[str]:
+def _preparation(result: Findings) -> Iterator[str]:
     data = result.request.data
     numeric = np.delete(np.isnan(data.x).any(axis=0), data.categorical)
     common = ["blank numeric values were replaced by the median"] * bool(numeric.any())
@@ -95,7 +95,7 @@ def _steps(how: Preprocessing, categories: bool, classes: bool) -> Iterator[str]
         yield "target values were standardised"
 
 
-def _search(result: Result) -> Iterator[str]:
+def _search(result: Findings) -> Iterator[str]:
     job, trials = result.request.job, result.outcome.trials
     settings = {"effort": job.effort} if job.search == "auto" else job.settings
     details = ", ".join(f"{name} = {value}" for name, value in settings.items())
@@ -127,7 +127,7 @@ def _search(result: Result) -> Iterator[str]:
         )
 
 
-def _ranges(result: Result, candidates: list[Candidate]) -> str:
+def _ranges(result: Findings, candidates: list[Candidate]) -> str:
     spans = []
     for name in scalar_parameters(candidates[0], result.request.job):
         values = [getattr(candidate, name) for candidate in candidates]
@@ -136,7 +136,7 @@ def _ranges(result: Result, candidates: list[Candidate]) -> str:
     return ", ".join(spans)
 
 
-def _validation(result: Result) -> Iterator[str]:
+def _validation(result: Findings) -> Iterator[str]:
     job, data = result.request.job, result.request.data
     folds = fold_count(data, split_rows(data, Split())[0], job.folds, job.gap)
     if data.roles is not None or data.fold is not None:
@@ -161,7 +161,7 @@ def _validation(result: Result) -> Iterator[str]:
     )
 
 
-def _choice(result: Result) -> Iterator[str]:
+def _choice(result: Findings) -> Iterator[str]:
     expansions = result.outcome.model.expansions
     if len(expansions) > _NAMED:
         yield f"The {len(expansions)} chosen models were refitted on all rows."
@@ -180,7 +180,7 @@ def _choice(result: Result) -> Iterator[str]:
         )
 
 
-def _errors(result: Result) -> Iterator[str]:
+def _errors(result: Findings) -> Iterator[str]:
     summary = result.summary
     if basis := summary["estimate_basis"]:
         outer = len(outer_splits(result.request.job, result.request.data))

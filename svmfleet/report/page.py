@@ -9,7 +9,7 @@ from svmfleet.report import answer, convergence, landscape, methods, predictions
 from svmfleet.report.blocks import Section
 from svmfleet.report.plotting import ASSETS, plotly_js
 from svmfleet.report.words import targets_of
-from svmfleet.result import Result
+from svmfleet.results.findings import Findings
 
 _PARTS = (
     answer.sections,
@@ -22,11 +22,11 @@ _PARTS = (
 )
 
 
-def sections(result: Result) -> list[Section]:
+def sections(result: Findings) -> list[Section]:
     return [section for part in _PARTS for section in part(result)]
 
 
-def write_report(result: Result, path: Path) -> None:
+def write_report(result: Findings, path: Path) -> None:
     environment = Environment(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )

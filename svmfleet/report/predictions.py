@@ -7,8 +7,7 @@ import numpy as np
 
 from svmfleet.core.data import Floats, Ints
 from svmfleet.core.metrics import Reference
-from svmfleet.error_table import figure
-from svmfleet.report.blocks import Chart, Section, Spec, Table
+from svmfleet.report.blocks import Chart, Section, Spec, TextTable
 from svmfleet.report.plotting import (
     BLUE,
     GREY,
@@ -20,7 +19,8 @@ from svmfleet.report.plotting import (
     rounded,
     spaced,
 )
-from svmfleet.result import Result
+from svmfleet.results.error_table import figure
+from svmfleet.results.findings import Findings
 from svmfleet.tables.schema import Schema
 
 _POINTS = 1500  # on one chart; several share six times as many
@@ -43,13 +43,13 @@ class Rows:
     time: Ints | None = None
 
 
-def sections(result: Result) -> Iterator[Section]:
+def sections(result: Findings) -> Iterator[Section]:
     schema = result.request.attachment.schema
     for rows in _predicted(result):
         yield from _classes(rows, schema) if schema.classes else _amounts(rows, schema)
 
 
-def _predicted(result: Result) -> Iterator[Rows]:
+def _predicted(result: Findings) -> Iterator[Rows]:
     data, numbers, test = result.request.data, result.request.attachment.rows, result.request.attachment.test
     if held := result.outcome.estimate:
         about = "Each row was predicted by a model that was tuned and fitted without it."
@@ -159,7 +159,7 @@ def _worst(rows: Rows, schema: Schema) -> Section:
     text = "Check these for slips in the data."
     if len(schema.targets) > 1:
         text += " A row is ranked by its largest residual, in standard deviations of that target."
-    table = Table(["Row", "Target", "Actual", "Predicted", "Actual − predicted"], lines, 2)
+    table = TextTable(["Row", "Target", "Actual", "Predicted", "Actual − predicted"], lines, 2)
     return Section(f"Largest errors: {rows.kind}", text, [table])
 
 
@@ -174,7 +174,7 @@ def _classes(rows: Rows, schema: Schema) -> Iterator[Section]:
         [name, f"{members[code]:,}", _share(hits, members[code]), _share(hits, guesses[code])]
         for code, (name, hits) in enumerate(zip(names, counts.diagonal(), strict=False))
     ]
-    table = Table(["Class", "Rows", "Recall", "Precision"], lines)
+    table = TextTable(["Class", "Rows", "Recall", "Precision"], lines)
     text = f"{rows.about} The shade is the share of the actual class."
     yield Section(
         f"Confusion matrix: {rows.kind}", text, [table], [_confusion(schema.targets[0], counts, names)]
@@ -182,7 +182,9 @@ def _classes(rows: Rows, schema: Schema) -> Iterator[Section]:
     if len(wrong := np.flatnonzero(actual != predicted)):
         lines = [[str(rows.numbers[known][n]), names[actual[n]], names[predicted[n]]] for n in wrong[:_WORST]]
         text = f"{len(wrong):,} of {len(actual):,}.{first_of(_WORST, len(wrong), 'rows')}"
-        yield Section(f"Misclassified: {rows.kind}", text, [Table(["Row", "Actual", "Predicted"], lines, 3)])
+        yield Section(
+            f"Misclassified: {rows.kind}", text, [TextTable(["Row", "Actual", "Predicted"], lines, 3)]
+        )
 
 
 def _confusion(target: str, counts: Ints, names: list[str]) -> Chart:

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from svmfleet.report.blocks import Chart, Section, Table
+from svmfleet.report.blocks import Chart, Section, TextTable
 from svmfleet.report.plotting import BLUE, MOST_CHARTS, axis, first_of, named_axis
 from svmfleet.report.words import targets_of
-from svmfleet.result import Result
+from svmfleet.results.findings import Findings
 from svmfleet.tables.wording import counted
 
 _BARS = 30
@@ -15,7 +15,7 @@ _LABEL = 52  # characters in a line of a bar's name
 _COMPONENTS = 12
 
 
-def features(result: Result) -> Iterator[Section]:
+def features(result: Findings) -> Iterator[Section]:
     shares = sorted(result.summary["relevance"].items(), key=lambda pair: -pair[1])
     text = (
         "How far the model's output moves when a feature's values are"
@@ -36,7 +36,7 @@ def features(result: Result) -> Iterator[Section]:
             yield _loadings(f"Principal components{whose}", loadings)
 
 
-def work(result: Result) -> Iterator[Section]:
+def work(result: Findings) -> Iterator[Section]:
     workers, seconds = sorted(result.finished.work, key=lambda w: -w.seconds), result.finished.seconds
     text = f"The job took {seconds.total:,.2f} s, of which the search took {seconds.search:,.2f} s."
     bars = [(worker.name, worker.seconds, counted(worker.tasks, "task")) for worker in workers]
@@ -73,4 +73,4 @@ def _loadings(title: str, loadings: dict[str, list[float]]) -> Section:
         text += " Only the leading components and columns are shown; result.json has all."
     head = ["Column", *(f"Component {n + 1}" for n in range(shown.shape[1]))]
     rows = [[names[column], *(f"{value:z.2f}" for value in shown[column])] for column in order]
-    return Section(title, text, [Table(head, rows)])
+    return Section(title, text, [TextTable(head, rows)])

@@ -1,11 +1,11 @@
 """The names that a reader knows things by. A kernel, metric or search not listed here goes by its own."""
 
 from svmfleet.core.candidate import Candidate
-from svmfleet.core.job import Job
+from svmfleet.core.jobs.job import Job
 from svmfleet.core.metrics import METRICS
-from svmfleet.result import Result
+from svmfleet.results.findings import Findings
+from svmfleet.results.trials import parameters
 from svmfleet.tables.wording import listed
-from svmfleet.trials import parameters
 
 MODEL_NAMES = {
     "eps-svr": "ε-support-vector regression",
@@ -47,11 +47,11 @@ def scalar_parameters(candidate: Candidate, job: Job) -> dict[str, float]:
     return {name: value for name, value in parameters(candidate, job).items() if name != "widths"}
 
 
-def about_search_scores(result: Result) -> str:
+def about_search_scores(result: Findings) -> str:
     better = "higher" if METRICS[result.metric].higher_is_better else "lower"
     return f"These are search scores ({result.metric}, {better} is better), not the error to expect."
 
 
-def targets_of(result: Result, targets: tuple[int, ...]) -> str:
+def targets_of(result: Findings, targets: tuple[int, ...]) -> str:
     names = result.request.attachment.schema.targets
     return f"{len(names)} targets" if len(targets) == len(names) > 3 else listed([names[t] for t in targets])

@@ -10,7 +10,7 @@ from msgspec import Struct
 from svmfleet.core.data import Floats, Ints
 from svmfleet.core.errors import InputError
 from svmfleet.tables import limits
-from svmfleet.tables.cells import Mark, empty
+from svmfleet.tables.parse.cells import Mark, empty
 from svmfleet.tables.wording import listed, shown
 
 Role = Literal["target", "weight", "fold_column", "group", "time_column"]

@@ -13,7 +13,7 @@ from typing import Any, TextIO
 import numpy as np
 
 from svmfleet.core.errors import InputError
-from svmfleet.tables.cells import any_number
+from svmfleet.tables.parse.cells import any_number
 
 Columns = Sequence[tuple[str, Any]]  # names, each with a sequence or a vector of values
 

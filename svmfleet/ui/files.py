@@ -10,9 +10,9 @@ from msgspec import Meta, Struct
 
 from svmfleet.core.errors import InputError
 from svmfleet.report.plotting import spaced
-from svmfleet.tables.columns import read_categories, read_numbers
-from svmfleet.tables.files import read_table
 from svmfleet.tables.options import ReadOptions
+from svmfleet.tables.parse.columns import read_categories, read_numbers
+from svmfleet.tables.read.files import read_table
 from svmfleet.tables.write import write_csv
 from svmfleet.ui.workbench import MOST_CLASSES, MOST_POINTS, Points
 

@@ -13,19 +13,19 @@ from msgspec import Meta, Struct, structs
 from svmfleet.core.candidate import Candidate, ModelName, Preprocessing, Problem
 from svmfleet.core.data import Dataset, Floats
 from svmfleet.core.errors import InputError
-from svmfleet.core.execute import execute
 from svmfleet.core.folds import Split
-from svmfleet.core.job import Job
+from svmfleet.core.jobs.job import Job
+from svmfleet.core.jobs.plan import check
 from svmfleet.core.metrics import METRICS, Reference
 from svmfleet.core.model import Expansion, decide
-from svmfleet.core.plan import check
 from svmfleet.core.search.scoring import Scorer
 from svmfleet.core.search.space import Space
 from svmfleet.core.strategy import drive
-from svmfleet.core.tasks import Fit, Fitted, Result, Study, Task
+from svmfleet.core.tasks.execute import execute
+from svmfleet.core.tasks.types import Fit, Fitted, Study, Task, TaskResult
 from svmfleet.core.workspace import Control, Workspace
+from svmfleet.results.trials import parameters
 from svmfleet.running import Local, run_job
-from svmfleet.trials import parameters
 
 MOST_POINTS = 2000
 MOST_CLASSES = 6
@@ -125,7 +125,7 @@ def _job(bench: Bench) -> tuple[Job, Dataset]:
 
 
 @contextmanager
-def _executor(data: Dataset) -> Iterator[Callable[[Task], Result | None]]:
+def _executor(data: Dataset) -> Iterator[Callable[[Task], TaskResult | None]]:
     """Its tasks stop together when the time is up, so that no setting can freeze the page."""
     workspace, control = Workspace(_MEMORY, 1), Control()
     timer = threading.Timer(_FIT_SECONDS, setattr, (control, "expired", True))

@@ -11,7 +11,7 @@ import numpy as np
 import psutil
 
 from svmfleet.core.data import Dataset
-from svmfleet.core.job import Job
+from svmfleet.core.jobs.job import Job
 from svmfleet.master.client import Client
 from svmfleet.protocol.codec import encode
 from svmfleet.protocol.keys import given_token

@@ -15,7 +15,7 @@ import numpy as np
 from svmfleet.core.candidate import Candidate, Problem
 from svmfleet.core.search.space import Space
 from svmfleet.core.strategy import Note
-from svmfleet.core.tasks import Ran, Run, Study
+from svmfleet.core.tasks.types import Ran, Run, Study
 from svmfleet.core.workspace import Expired
 
 STUDY = Study(Problem(), Space(Candidate(), ()))
@@ -69,7 +69,8 @@ if __name__ == "__main__":
     from svmfleet.cli import main
 
     if sys.argv[1] == "master":
-        from svmfleet.master import scheduler, service
+        from svmfleet.master import scheduler
+        from svmfleet.master import startup as service
 
         scheduler.SETTLE_SECONDS = 0.0  # no better worker is on its way
         service.run_master = partial(service.run_master, plan=plan)

@@ -10,8 +10,8 @@ from lab import Lab, each_process
 
 from svmfleet.core.data import Dataset
 from svmfleet.core.errors import InputError, SvmfleetError
-from svmfleet.core.job import Job
-from svmfleet.core.plan import check
+from svmfleet.core.jobs.job import Job
+from svmfleet.core.jobs.plan import check
 from svmfleet.master.catalogue import Catalogue
 from svmfleet.master.finished import Finished
 from svmfleet.master.journal import FORMAT, Journal, JournalError

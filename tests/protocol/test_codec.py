@@ -14,8 +14,8 @@ from hypothesis.extra import numpy as arrays
 from svmfleet.core.candidate import Candidate, Preprocessing, Problem, Trial
 from svmfleet.core.data import Dataset, Floats, Ints
 from svmfleet.core.folds import Cut, Split
-from svmfleet.core.job import Job
-from svmfleet.core.tasks import Ran, Result, Score, Scored, Task
+from svmfleet.core.jobs.job import Job
+from svmfleet.core.tasks.types import Ran, Score, Scored, Task, TaskResult
 from svmfleet.protocol import messages as wire
 from svmfleet.protocol.codec import DecodeError, decode, encode, fingerprint
 
@@ -28,8 +28,8 @@ VALUES = [
     ),
     (Job(settings={"a": 1, "b": "c", "d": True}, time_limit=2.0), Job),
     (Score(Problem(), Split(1).cut(Cut(5, 2)), (Candidate(C=2.0, widths=(1.0, 2.0)),), "mse"), Task),
-    (Scored(("ok",), (7,), np.ones((1, 1, 2))), Result),
-    (Ran((TRIAL,), np.eye(2), 1), Result),
+    (Scored(("ok",), (7,), np.ones((1, 1, 2))), TaskResult),
+    (Ran((TRIAL,), np.eye(2), 1), TaskResult),
     (wire.Hello("1", "id", "pc", 2, 3, (b"key",)), wire.ToMaster),
     (wire.Reports((wire.Report(b"k", BLOB, 1.0), wire.Report(b"k", b"r"))), wire.ToMaster),
     (wire.Submit("1", "name", wire.Parts(BLOB, BLOB, BLOB)), wire.ToMaster),

@@ -261,7 +261,7 @@ def test_a_failed_write_leaves_the_old_result_whole(waves, small, tmp_path, monk
         raise OSError(28, "No space left on device")
 
     with monkeypatch.context() as patch:
-        patch.setattr("svmfleet.folder.job_file_text", full_disk)
+        patch.setattr("svmfleet.folder.writing.job_file_text", full_disk)
         with pytest.raises(svmfleet.SvmfleetError, match="No space left"):
             result.save(tmp_path, overwrite=True)
     assert {file.name: file.read_bytes() for file in tmp_path.iterdir()} == before

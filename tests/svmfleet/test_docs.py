@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from svmfleet.cli.flags import help_text
-from svmfleet.options import describe
+from svmfleet.options.definitions import describe
 
 ROOT = Path(__file__).parents[2]
 

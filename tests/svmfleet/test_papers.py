@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from svmfleet.core.data import Dataset
-from svmfleet.core.plan import check
-from svmfleet.jobfile import with_job_file
-from svmfleet.request import make_job
+from svmfleet.core.jobs.plan import check
+from svmfleet.options.jobfile import with_job_file
+from svmfleet.options.request import make_job
 
 PAPERS = Path(__file__).parents[2] / "examples" / "papers"
 

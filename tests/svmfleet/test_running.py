@@ -15,7 +15,7 @@ from sklearn.datasets import load_diabetes
 from svmfleet.cli import run
 from svmfleet.core.data import Dataset
 from svmfleet.core.errors import SvmfleetError
-from svmfleet.core.job import Job
+from svmfleet.core.jobs.job import Job
 from svmfleet.protocol.codec import fingerprint
 from svmfleet.running import Dask, Local, run_job
 

@@ -12,13 +12,13 @@ from svmfleet.core.data import Dataset
 from svmfleet.core.errors import InputError, SvmfleetError
 from svmfleet.core.folds import Cut, Split
 from svmfleet.core.search.space import Space
-from svmfleet.core.tasks import Fit, Run, Score, Study
+from svmfleet.core.tasks.types import Fit, Run, Score, Study
 from svmfleet.protocol.blobs import describe, serve
 from svmfleet.protocol.codec import encode
 from svmfleet.protocol.keys import derive_keys
 from svmfleet.protocol.messages import Blob, Hello, Order, Orders, Refused, ToMaster, unpack
 from svmfleet.protocol.sockets import Listener, Mailbox
-from svmfleet.worker.cache import DATA_SHARE, DataCache, Table
+from svmfleet.worker.cache import DATA_SHARE, CachedData, DataCache
 from svmfleet.worker.pool import Assignment, Pool
 from svmfleet.worker.session import Worker
 
@@ -108,10 +108,10 @@ def test_the_cache_evicts_the_least_recently_used_table_that_is_not_in_use():
     ],
 )
 def test_a_nonsense_task_is_reported_as_an_error(task):
-    from svmfleet.core.execute import execute
+    from svmfleet.core.tasks.execute import execute
 
     content, ended = encode(TINY), []
-    table = Table(describe(content))
+    table = CachedData(describe(content))
     table.download.add(serve(table.download.requests()[0], {table.blob.digest: content}))
     Pool(1, 2**26, execute, ended.append).add(Assignment(Order(b"key", table.blob, encode(task))), table)
     ((_, report),) = until(lambda: ended)

@@ -4,7 +4,7 @@ from landscape import CUBE, Landscape, point
 
 from svmfleet.core.candidate import best_trial
 from svmfleet.core.search.space import Axis
-from svmfleet.core.tasks import Run
+from svmfleet.core.tasks.types import Run
 
 
 def levels(function, axis, **settings):

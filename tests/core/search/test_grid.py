@@ -6,7 +6,7 @@ from landscape import CUBE, Landscape, point
 
 from svmfleet.core.errors import InputError
 from svmfleet.core.search.space import WIDTH, Axis
-from svmfleet.core.tasks import Score
+from svmfleet.core.tasks.types import Score
 
 
 def test_given_values_and_steps_are_all_taken_whatever_the_default_budget():

@@ -7,11 +7,11 @@ from inline import run, table
 
 from svmfleet.core.candidate import Candidate, Problem
 from svmfleet.core.data import Dataset
-from svmfleet.core.remarks import failures
+from svmfleet.core.jobs.notes import failures
 from svmfleet.core.search.scoring import Scorer
 from svmfleet.core.search.space import Space
 from svmfleet.core.strategy import drive
-from svmfleet.core.tasks import Study
+from svmfleet.core.tasks.types import Study
 
 DATA = Dataset(*table(0, 200, targets=2))
 RIVAL, BETTER, HOPELESS = Candidate(C=0.1, gamma=0.2), Candidate(C=4, gamma=0.1), Candidate(C=1, gamma=100)

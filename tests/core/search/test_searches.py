@@ -8,12 +8,12 @@ import pytest
 from landscape import CUBE, Landscape, bowl, point, table
 
 from svmfleet.core.candidate import best_trial
-from svmfleet.core.search.parts import WAVE
+from svmfleet.core.search.budget import WAVE
 from svmfleet.core.search.registry import SEARCHES
 from svmfleet.core.search.scoring import RUN_CELLS
 from svmfleet.core.search.space import WIDTH, Axis
 from svmfleet.core.strategy import Driver
-from svmfleet.core.tasks import Run, Score
+from svmfleet.core.tasks.types import Run, Score
 
 VARIANTS = [
     *((name, {}) for name in SEARCHES),

@@ -19,7 +19,7 @@ from sklearn.utils.estimator_checks import check_estimator
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from svmfleet import InputError
-from svmfleet.core import execute
+from svmfleet.core.tasks import execute
 from svmfleet.estimators import SVC, SVR, NuSVR
 
 MACHINES = pytest.mark.parametrize("machine", [SVR, NuSVR, SVC])

@@ -6,9 +6,9 @@ from msgspec import structs
 
 import svmfleet
 from svmfleet.core.candidate import Candidate, Problem
-from svmfleet.core.execute import execute
 from svmfleet.core.folds import Split
-from svmfleet.core.tasks import Fit
+from svmfleet.core.tasks.execute import execute
+from svmfleet.core.tasks.types import Fit
 from svmfleet.core.workspace import Control, Workspace
 
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from svmfleet.tables.files import read_table
+from svmfleet.tables.dataset.prepare import prepare
 from svmfleet.tables.options import TableOptions
-from svmfleet.tables.prepare import prepare
+from svmfleet.tables.read.files import read_table
 
 
 def _options(given):

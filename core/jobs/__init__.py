@@ -1,0 +1,1 @@
+"""A whole job: what is asked, its checks, its plan and its error estimate."""

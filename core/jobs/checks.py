@@ -1,0 +1,130 @@
+"""Refuses a job that makes no sense for its data, before any work is done."""
+
+from typing import get_args
+
+import numpy as np
+from msgspec import structs
+
+from svmfleet.core.candidate import ModelName
+from svmfleet.core.data import Dataset, Ints
+from svmfleet.core.errors import InputError
+from svmfleet.core.folds import Split, inner_splits, split_rows
+from svmfleet.core.jobs.job import Job
+from svmfleet.core.kernels import KERNELS
+from svmfleet.core.metrics import METRICS
+from svmfleet.core.preprocessing import mean_and_deviation
+from svmfleet.core.search import ranges
+from svmfleet.core.search.choose import default_space
+from svmfleet.core.search.registry import SEARCHES, parse_settings
+from svmfleet.core.search.space import WIDTH
+
+
+def check(job: Job, data: Dataset) -> None:
+    """Raise InputError with the first thing that is wrong."""
+    for kind, name, known in (
+        ("kernel", job.kernel or "rbf", KERNELS),
+        ("metric", job.metric, METRICS),
+        ("search", job.search, ["auto", *SEARCHES]),
+    ):
+        if name not in known:
+            raise InputError(f"There is no {kind} {name!r}. Choose from {', '.join(known)}.")
+    root = Split(job.seed, job.gap)
+    rows, _ = split_rows(data, root)
+    _check_options(job, data)
+    _check_parameters(job)
+    _check_rows(job, data, rows)
+    if not inner_splits(data, root, job.folds):
+        raise InputError(_why_no_folds(job, data))
+    if job.search != "auto":
+        space = default_space(job, data, rows, tuple(range(data.y.shape[1])))
+        parse_settings(job.search, job.settings, space, job.budget)
+
+
+def _check_options(job: Job, data: Dataset) -> None:
+    classes, pca = job.model == "svc", job.preprocessing.pca if job.preprocessing else 0
+    fitting = ", ".join(name for name, metric in METRICS.items() if metric.for_classes == classes)
+    faults = {
+        f"--model {job.model} does not suit this target.": classes != bool(data.classes),
+        "--model svc takes one target.": classes and data.y.shape[1] > 1,
+        f"--metric {job.metric} does not suit {job.model}. Choose from {fitting}.": (
+            METRICS[job.metric].for_classes != classes
+        ),
+        "--class-weight is for --model svc.": job.balanced and not classes,
+        "--outputs shared-bias is for regression.": classes and job.outputs == "shared-bias",
+        "--metric mahalanobis scores the targets together, so it cannot tune them separately.": (
+            job.metric == "mahalanobis" and job.outputs == "separate"
+        ),
+        "--recency needs --time-column, which tells the later rows.": job.recency and data.time is None,
+        "--gap needs --time-column, and folds that follow it.": (job.gap > 0 and data.time is None),
+        "--set is for a named search; auto has no settings. Use --effort, or give --search.": (
+            job.search == "auto" and bool(job.settings)
+        ),
+        "A width per feature cannot be combined with --pca, which mixes the features.": (
+            pca > 0 and any(axis.name == WIDTH for axis in job.params)
+        ),
+        f"--pca {pca:g} asks for more components than the {data.x.shape[1]} features.": (
+            pca > data.x.shape[1] and not data.categorical
+        ),
+    }
+    for message, found in faults.items():
+        if found:
+            raise InputError(message)
+
+
+def _check_parameters(job: Job) -> None:
+    kernel = job.kernel or "rbf"
+    known = ranges.parameters(job, kernel)
+    for axis in job.params:
+        if axis.name == WIDTH and job.search == "auto":
+            raise InputError(
+                "auto finds its own width per feature. For a range of widths, use --search ga or pso."
+            )
+        if axis.name not in (*known, WIDTH):
+            raise InputError(
+                f"{job.model} with the {kernel} kernel has no parameter {axis.name!r}."
+                f" Its parameters are {', '.join(known)}.{_what_gives(axis.name, job)}"
+            )
+
+
+def _what_gives(name: str, job: Job) -> str:
+    changes = {f"--kernel {kernel}": (job, kernel) for kernel in KERNELS}
+    changes |= {
+        f"--model {model}": (structs.replace(job, model=model), "linear") for model in get_args(ModelName)
+    }
+    changes["--recency"] = structs.replace(job, recency=True), "linear"
+    options = [option for option, changed in changes.items() if name in ranges.parameters(*changed)]
+    return f" It needs {' or '.join(options)}." if options else ""
+
+
+def _check_rows(job: Job, data: Dataset, rows: Ints) -> None:
+    if np.isinf(data.x).any() or np.isinf(data.y).any():
+        raise InputError("The table holds an infinite value.")
+    if data.weight is not None and not (np.isfinite(data.weight) & (data.weight >= 0)).all():
+        raise InputError("Weights must be numbers, and not negative.")
+    if not data.x.shape[1]:
+        raise InputError("No feature is left to learn from.")
+    y = data.y[rows]
+    for target, count in enumerate((~np.isnan(y)).sum(axis=0), 1):
+        if count < 2:
+            raise InputError(
+                f"Target {target} has a value in {count} of the usable rows; at least 2 are needed."
+            )
+    if data.classes and len(np.unique(y)) < 2:
+        raise InputError("The target has one class only, so there is nothing to tell apart.")
+    if job.metric == "homogenised-mse":
+        mean, deviation = mean_and_deviation(y)
+        for target in np.flatnonzero(np.abs(mean) <= 1e-14 * deviation).tolist():
+            raise InputError(
+                f"homogenised-mse divides by a target's mean, and that of target {target + 1} is zero."
+            )
+
+
+def _why_no_folds(job: Job, data: Dataset) -> str:
+    if data.roles is not None:
+        return "Each split needs training rows and validation rows."
+    if data.fold is not None:
+        return "The fold column must have at least two different values."
+    if data.time is not None:
+        apart = ", with each group on one side" if data.group is not None else ""
+        return f"There are too few time steps for a fold that leaves a gap of {job.gap}{apart}."
+    return "All rows are in one group, so none can be held out."

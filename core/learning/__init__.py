@@ -1,0 +1,1 @@
+"""Kernels that are learned from the data."""

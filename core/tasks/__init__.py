@@ -1,0 +1,1 @@
+"""The units of work, and what runs them."""

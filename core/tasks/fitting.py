@@ -1,0 +1,188 @@
+"""From a split and candidates that share a kernel to their solutions and their predictions."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from svmfleet.core import formulations
+from svmfleet.core.candidate import Candidate, Problem
+from svmfleet.core.data import Floats, Ints
+from svmfleet.core.folds import Split
+from svmfleet.core.formulations import Training
+from svmfleet.core.kernels import KERNELS, decay
+from svmfleet.core.model import Expansion, decide
+from svmfleet.core.solver.kernel_tiles import KernelTiles, Precision, by_feature
+from svmfleet.core.solver.solve import scratch_bytes, solve
+from svmfleet.core.solver.store import KernelStore, capacity_for
+from svmfleet.core.tasks.fold_inputs import Context, inputs_of, targets_of
+from svmfleet.core.workspace import Buffer
+
+_BATCH_CELLS = 2**19  # fits × cells given to the solver at once
+_BYTES_A_CELL = 160  # a generous count of what a batch and the solver's own vectors take
+_LARGEST_KERNEL = 1e25
+
+
+@dataclass(frozen=True)
+class Solutions:
+    """Of some of the candidates, for the scaled targets. A value is a target or a pair of classes."""
+
+    places: list[int]  # in the list of candidates
+    status: Ints  # (candidates,) the worst of each one's fits
+    steps: Ints
+    coefficients: Floats  # (candidates, values, training rows)
+    bias: Floats  # (candidates, values)
+    tube: Floats
+
+
+class Fitter:
+    """Solves candidates that share one kernel matrix, on one split."""
+
+    def __init__(
+        self,
+        context: Context,
+        problem: Problem,
+        split: Split,
+        candidates: Sequence[Candidate],
+        tolerance: float,
+        step_limit: int = 0,
+    ) -> None:
+        self._context, self._problem, self._split = context, problem, split
+        self._candidates, self._step_limit = candidates, step_limit
+        self._kernel = kernel = candidates[0].kernel_only()
+        self.inputs = inputs_of(context, split, kernel)
+        self.targets = targets_of(context, split, problem, kernel, self.inputs.train)
+        self._tolerance = tolerance * self.targets.unit
+        points, radial = self.inputs.points, KERNELS[kernel.kernel].radial
+        largest = 1.0 if radial else _largest_entry(kernel, points)
+        self.overflows = not largest < _LARGEST_KERNEL
+        # Rounding the kernel to float32 moves a prediction by at most about this much.
+        bound = max(candidate.C for candidate in candidates) * self.targets.training.weight.max()
+        noise = 6e-8 * largest * bound * len(points) ** 0.5
+        single = (
+            noise <= 10 * self._tolerance and 1e-20 < kernel.gamma < 1e20
+        )  # or the distances leave its range
+        dtype: Precision = np.dtype(np.float32 if single else np.float64)
+
+        def make() -> tuple[tuple[KernelTiles, KernelTiles], int]:
+            # Distances lose no digits when measured from within the data.
+            origin = points[0] if radial else 0.0
+            left, right = by_feature(points - origin, dtype), by_feature(self.inputs.queries - origin, dtype)
+            both = KernelTiles(left, left, radial), KernelTiles(left, right, radial)
+            return both, sum(pairs.nbytes for pairs in both)
+
+        key = context.data.digest, split, kernel.widths, kernel.dropped, kernel.preprocessing, radial, dtype
+        self._pairs, self._query_pairs = context.workspace.cached(key, make)
+
+    def solutions(self) -> Iterator[Solutions]:
+        """A few candidates at a time, so that memory does not grow with their number."""
+        data, training = self._context.data, self.targets.training
+        columns, cells = formulations.shape(self._problem, training)
+        batches = self._batches(columns * cells)
+        # The searches of the other targets are likely to want this kernel too.
+        shared = len(self._problem.targets) < data.y.shape[1]
+        key = (data.digest, self._split, self._kernel, self._pairs.dtype) if shared else None
+        with self._kernel_of(self._pairs, training, columns, len(batches[0]), key) as (kernel, scratch):
+            for places in batches:
+                yield self._solve(places, training, np.arange(columns), kernel, scratch)
+
+    def _batches(self, coefficients: int) -> list[list[int]]:
+        """The candidates' places in solving order, given how many coefficients each will have."""
+        order = sorted(range(len(self._candidates)), key=lambda n: self._candidates[n].solving_order())
+        at_once = max(_BATCH_CELLS // coefficients, 1)
+        return [order[start : start + at_once] for start in range(0, len(order), at_once)]
+
+    def _kernel_of(
+        self, pairs: KernelTiles, training: Training, columns: int, candidates: int, key: Hashable
+    ) -> AbstractContextManager[tuple[KernelStore, Buffer]]:
+        """Wait for the memory that such a batch needs. Tasks with one key share a kernel that fits whole."""
+        workspace, rows = self._context.workspace, len(training.recency)
+        cells = formulations.shape(self._problem, training)[1]
+        scratch = scratch_bytes(rows, cells, pairs.dtype)
+        other = _BYTES_A_CELL * min(candidates * columns * cells, max(_BATCH_CELLS, cells))
+        other += 24 * candidates * columns * cells + 3 * self.inputs.points.nbytes
+        capacity = capacity_for(pairs, rows, workspace.share - scratch - other)
+        size = capacity * pairs.width * pairs.dtype.itemsize
+        build = partial(KernelStore, self._kernel, pairs, rows, capacity)
+        return workspace.hold(
+            key if capacity == rows else None, size, build, scratch, other, self._context.poll
+        )
+
+    def _solve(
+        self, places: list[int], training: Training, columns: Ints, kernel: KernelStore, scratch: Buffer
+    ) -> Solutions:
+        candidates = [self._candidates[place] for place in places]
+        cells = formulations.shape(self._problem, training)[1]
+        beta = np.empty((len(columns), len(places), cells))
+        bias, tube = np.empty((2, len(columns), len(places)))
+        status, steps = np.empty((2, len(columns), len(places)), np.int64)
+        at_once = max(_BATCH_CELLS // (len(places) * cells), 1)
+        for start in range(0, len(columns), at_once):
+            self._context.poll()
+            some = slice(start, start + at_once)
+            fits = formulations.formulate(self._problem, training, columns[some], candidates)
+            solve(kernel, fits, self._tolerance, scratch, self._context.poll, self._step_limit)
+            fits.beta.sum(axis=1, out=beta[some].reshape(-1, cells))
+            upper, lower = fits.level[:, 0], fits.level[:, -1]
+            bias[some].flat[:], tube[some].flat[:] = (
+                (upper + lower) / 2,
+                (upper - lower) / 2 + fits.tube[:, 0],
+            )
+            status[some].flat[:], steps[some].flat[:] = fits.status, fits.steps
+        coefficients = beta.swapaxes(0, 1).reshape(len(places), -1, len(training.recency))
+        return Solutions(places, status.max(axis=0), steps.sum(axis=0), coefficients, bias.T, tube.T)
+
+    def predictions(self, solutions: Solutions) -> Floats:
+        """(candidates, validation rows, targets), in the targets' own units."""
+        scaled = self._values(solutions.coefficients) + solutions.bias[:, :, None]
+        return decide(
+            scaled.swapaxes(1, 2) * self.targets.scale + self.targets.centre, self._context.data.classes
+        )
+
+    def _values(self, coefficients: Floats) -> Floats:
+        """(candidates, values, validation rows), without the bias."""
+        return self._sums(coefficients, np.arange(len(self.inputs.train)))
+
+    def _sums(self, coefficients: Floats, rows: Ints) -> Floats:
+        """Over these training rows, of a coefficient times the kernel to each validation row."""
+        flat = coefficients.reshape(-1, len(self.inputs.train))
+        support = rows[flat[:, rows].any(axis=0)]
+        pairs, step = self._query_pairs, self._query_pairs.tile_rows
+        tile = np.empty((min(step, len(support)), pairs.width), pairs.dtype)
+        sums = np.zeros((len(flat), pairs.width))
+        for start in range(0, len(support), step):
+            self._context.poll()
+            some = support[start : start + step]
+            pairs.fill(self._kernel, some, tile[: len(some)])
+            sums += flat[:, some] @ tile[: len(some)]
+        return sums[:, : len(self.inputs.queries)].reshape(*coefficients.shape[:2], -1)
+
+    def _support(self, coefficients: Floats) -> tuple[Ints, Floats]:
+        """One solution's support vectors, and their coefficients (support vectors, values)."""
+        support = np.flatnonzero(coefficients.any(axis=0))
+        return support, coefficients.T[support]
+
+    def expansion(self, solutions: Solutions) -> Expansion:
+        """The first of the solutions, in the targets' own units."""
+        scale = self.targets.scale
+        support, coefficients = self._support(solutions.coefficients[0])
+        return Expansion(
+            candidate=self._candidates[solutions.places[0]],
+            targets=self._problem.targets,
+            transform=self.inputs.transform,
+            vectors=self.inputs.points[support],
+            coefficients=coefficients * scale,
+            bias=solutions.bias[0] * scale + self.targets.centre,
+            tube=solutions.tube[0] * scale,
+            support=self.inputs.train[support],
+        )
+
+
+def _largest_entry(kernel: Candidate, points: Floats) -> float:
+    """Of a dot-product kernel: no product is beyond ± the largest squared norm."""
+    with np.errstate(all="ignore"):
+        extremes = np.einsum("ij,ij->i", points, points).max() * np.array([1.0, -1.0])
+        KERNELS[kernel.kernel].apply(extremes, kernel, decay)
+    return float(np.abs(extremes).max())

@@ -1,0 +1,54 @@
+"""Has numba compile the solver, or load it from its cache, and tells when it is compiling."""
+
+import threading
+from collections.abc import Callable
+
+import numpy as np
+from numba.core import event
+
+from svmfleet.core.candidate import Candidate, Problem
+from svmfleet.core.data import Dataset
+from svmfleet.core.folds import Cut, Split
+from svmfleet.core.tasks.execute import execute
+from svmfleet.core.tasks.types import Score
+from svmfleet.core.workspace import Control, Workspace
+
+_PATIENCE = 0.1  # seconds
+
+
+class _Compilations(event.Listener):  # type: ignore[misc]
+    under_way = 0  # numba holds its lock while it tells of them
+
+    def on_start(self, _: object) -> None:
+        self.under_way += 1
+
+    def on_end(self, _: object) -> None:
+        self.under_way -= 1
+
+
+_compilations = _Compilations()
+event.register("numba:compile", _compilations)
+
+
+def is_compiling() -> bool:
+    return _compilations.under_way > 0
+
+
+def warm_up(on_compiling: Callable[[], None] = lambda: None, *, float64: bool = True) -> None:
+    """`on_compiling` is called again and again meanwhile, on this thread, which stays free to hear Ctrl-C.
+
+    Most jobs never need the float64 solver. If it is left out, the first task that does compiles it.
+    """
+    compiler = threading.Thread(target=_solve_a_little, args=(float64,), daemon=True)
+    compiler.start()
+    while compiler.is_alive():
+        if is_compiling():
+            on_compiling()
+        compiler.join(_PATIENCE)
+
+
+def _solve_a_little(float64: bool) -> None:
+    x = np.arange(4.0)[:, None]
+    for c in [1.0, 1e9] if float64 else [1.0]:
+        task = Score(Problem(), Split().cut(Cut(2, 0)), (Candidate(C=c),), "mse")
+        execute(task, Dataset(x, x), Workspace(2**26, 1), Control())

@@ -1,0 +1,245 @@
+"""Joins the scheduler to the world: workers' sessions on one side, and the jobs' runners on the other."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from itertools import count
+
+from msgspec import structs
+
+from svmfleet.master.catalogue import with_progress
+from svmfleet.master.job_driver import Ticket
+from svmfleet.master.job_thread import Delivery, JobThread, Update
+from svmfleet.master.scheduler import Evict, Fail, Scheduler, Skip, Tell
+from svmfleet.protocol.blobs import Download, TransferError
+from svmfleet.protocol.logs import log
+from svmfleet.protocol.messages import (
+    BEAT_SECONDS,
+    CHUNK,
+    MAX_NAME,
+    MAX_TEXT,
+    Blob,
+    Bye,
+    Chunk,
+    FromMaster,
+    Hello,
+    JobInfo,
+    Order,
+    Orders,
+    Refused,
+    Report,
+    Reports,
+    WorkerInfo,
+    inert,
+)
+
+_KEYS_A_MESSAGE = 50_000
+
+
+@dataclass(eq=False)
+class _Session:
+    peer: bytes
+    hello: Hello
+    name: str
+    tasks: int = 0
+    stored: list[bytes] = field(default_factory=list)  # goes out with the next orders
+    arriving: dict[bytes, tuple[Report, Download]] = field(default_factory=dict)  # large results, by key
+
+
+@dataclass(eq=False)
+class _Active:
+    runner: JobThread
+    tickets: dict[bytes, Ticket] = field(default_factory=dict)
+    started: bool = False
+
+
+class Dispatcher:
+    """Lives on the server's loop, and never waits."""
+
+    def __init__(
+        self, send: Callable[[bytes, FromMaster], bool], on_end: Callable[[JobThread, bytes | Refused], None]
+    ) -> None:
+        self._send = send
+        self._on_end = on_end
+        self._scheduler = Scheduler(time.monotonic())
+        self._active: dict[int, _Active] = {}
+        self._sessions: dict[str, _Session] = {}
+        self._peers: dict[bytes, _Session] = {}
+        self._beat = 0.0
+
+    @property
+    def runners(self) -> dict[int, JobThread]:
+        return {number: active.runner for number, active in self._active.items()}
+
+    def start_job(self, runner: JobThread) -> None:
+        self._active[runner.number] = _Active(runner)
+        self._scheduler.add_job(runner.number)
+
+    def stop_job(self, number: int) -> None:
+        if active := self._active.pop(number, None):
+            active.runner.inbox.put("stop")
+            self._scheduler.remove_job(number)
+
+    def update(self, update: Update) -> None:
+        for delivery in [*update.stored, *(() if update.end is None else update.runner.unread())]:
+            if session := self._sessions.get(delivery.worker):
+                session.stored.append(delivery.ticket.key)
+        number = update.runner.number
+        active = self._active.get(number)
+        if active is None or active.runner is not update.runner:
+            return
+        for ticket in update.tickets:
+            active.tickets[ticket.key] = ticket
+            self._scheduler.add_task(number, ticket.key, ticket.task.essential)
+        if update.expired:
+            self._scheduler.expire(number)
+        if update.end is not None:
+            self._end(number, update.end)
+
+    def live(self, info: JobInfo) -> JobInfo:
+        """A stored job's description, brought up to date."""
+        active, state = self._active.get(info.number), self._scheduler.jobs.get(info.number)
+        if active is None or state is None:
+            return info
+        info = with_progress(info, active.runner.progress)
+        return structs.replace(info, running=state.running, stage=info.stage if self._sessions else "waiting")
+
+    def workers(self) -> tuple[WorkerInfo, ...]:
+        infos = []
+        for worker, session in self._sessions.items():
+            state, memory = self._scheduler.workers[worker], session.hello.memory
+            jobs = tuple(sorted({self._scheduler.tasks[key].job.number for key in state.held}))
+            busy, silent = min(len(state.held), state.slots), time.monotonic() - state.heard
+            infos.append(WorkerInfo(session.name, state.slots, memory, busy, session.tasks, jobs, silent))
+        return tuple(sorted(infos, key=lambda info: info.name))
+
+    def heard(self, peer: bytes) -> bool:
+        """Renews the lease of a worker. False if the peer is none."""
+        if session := self._peers.get(peer):
+            self._scheduler.heard(session.hello.id, time.monotonic())
+        return session is not None
+
+    def hello(self, peer: bytes, hello: Hello) -> None:
+        for earlier in (self._peers.get(peer), self._sessions.get(hello.id)):
+            if earlier and earlier.peer in self._peers:
+                self._part(earlier, "is reconnecting")
+        if hello.crashed:
+            if dead := self._sessions.get(hello.crashed):
+                self._part(dead, "crashed")
+            self._scheduler.crashed(hello.crashed, hello.id)
+        taken, base = {session.name for session in self._sessions.values()}, inert(hello.name, MAX_NAME - 8)
+        name = next(name for n in count(1) if (name := f"{base} ({n})" if n > 1 else base) not in taken)
+        self._peers[peer] = self._sessions[hello.id] = _Session(peer, hello, name)
+        self._scheduler.join(hello.id, hello.threads, hello.holding, time.monotonic())
+        for key in hello.holding:
+            if task := self._scheduler.tasks.get(key):
+                self._note_start(self._active[task.job.number])
+        after = ", after a crash" if hello.crashed else ""
+        log.info("Worker %r joined%s: %d threads, %.1f GB", name, after, hello.threads, hello.memory / 2**30)
+        self._send(peer, Orders())
+
+    def hear(self, peer: bytes, message: Reports | Chunk | Bye) -> None:
+        session = self._peers[peer]
+        if isinstance(message, Bye):
+            self._part(session, "left")
+        elif isinstance(message, Chunk):
+            self._pull(session, message)
+        else:
+            for report in message.reports:
+                self._report(session, report)
+
+    def step(self) -> None:
+        """Carry out what the scheduler decides, and send heartbeats when they are due."""
+        now = time.monotonic()
+        tells: defaultdict[str, list[Tell]] = defaultdict(list)
+        for instruction in self._scheduler.step(now):
+            match instruction:
+                case Tell():
+                    tells[instruction.worker].append(instruction)
+                case Skip(job, key) if job in self._active:
+                    self._active[job].runner.inbox.put(Delivery(self._active[job].tickets.pop(key), None))
+                case Fail(job, reason) if job in self._active:
+                    self._end(job, Refused(reason[:MAX_TEXT]))
+                case Evict(worker):
+                    self._part(self._sessions[worker], "has gone silent")
+        beat = now - self._beat >= BEAT_SECONDS
+        if beat:
+            self._beat = now
+        for worker in list(self._sessions if beat else tells):
+            if (session := self._sessions.get(worker)) and not self._instruct(session, tells.get(worker, [])):
+                self._part(session, "is disconnected")
+
+    def _instruct(self, session: _Session, tells: list[Tell]) -> bool:
+        drop = tuple(tell.key for tell in tells if tell.action == "drop")
+        expire = tuple(tell.key for tell in tells if tell.action == "expire")
+        stored, session.stored = tuple(session.stored[:_KEYS_A_MESSAGE]), session.stored[_KEYS_A_MESSAGE:]
+        batches: list[list[Order]] = [[]]
+        size = 0
+        for tell in tells:
+            if tell.action == "start":
+                active = self._active[tell.job]
+                self._note_start(active)
+                if size > CHUNK:
+                    batches.append([])
+                    size = 0
+                batches[-1].append(Order(tell.key, active.runner.parts.data, active.tickets[tell.key].packed))
+                size += len(batches[-1][-1].task) + 100
+        first, *rest = map(tuple, batches)
+        return all(
+            self._send(session.peer, o) for o in (Orders(first, drop, expire, stored), *map(Orders, rest))
+        )
+
+    def _note_start(self, active: _Active) -> None:
+        if not active.started:
+            active.started = True
+            active.runner.inbox.put("started")
+
+    def _report(self, session: _Session, report: Report) -> None:
+        worker, key = session.hello.id, report.key
+        if key not in self._scheduler.tasks:
+            session.stored.append(key)
+        elif report.error is not None:
+            reason = f"A task failed on worker {session.name}: {inert(report.error, MAX_TEXT)}"
+            log.warning("Job %d: %s", self._scheduler.tasks[key].job.number, reason)
+            self._scheduler.error(worker, key, reason)
+            session.stored.append(key)
+        elif isinstance(report.result, Blob):
+            session.arriving[key] = report, Download(report.result)
+            self._pull(session, None)
+        elif (job := self._scheduler.finish(worker, key, report.seconds)) is not None:
+            session.tasks += 1
+            ticket = self._active[job].tickets.pop(key)
+            self._active[job].runner.inbox.put(
+                Delivery(ticket, report.result, worker, session.name, report.seconds)
+            )
+
+    def _pull(self, session: _Session, chunk: Chunk | None) -> None:
+        """Fetch a worker's large results, one at a time."""
+        while session.arriving:
+            key, (report, download) = next(iter(session.arriving.items()))
+            try:
+                if chunk is not None:
+                    download.add(chunk)
+            except TransferError:
+                if key in self._scheduler.workers[session.hello.id].held:
+                    self._part(session, "sent a damaged result")
+                    return
+            else:
+                if not download.done:
+                    for request in download.requests():
+                        self._send(session.peer, request)
+                    return
+                self._report(session, structs.replace(report, result=b"".join(download.chunks)))
+            del session.arriving[key]
+            chunk = None
+
+    def _end(self, number: int, end: bytes | Refused) -> None:
+        runner = self._active[number].runner
+        self.stop_job(number)
+        self._on_end(runner, end)
+
+    def _part(self, session: _Session, why: str) -> None:
+        del self._peers[session.peer], self._sessions[session.hello.id]
+        self._scheduler.leave(session.hello.id)
+        log.info("Worker %r %s; it finished %d tasks", session.name, why, session.tasks)

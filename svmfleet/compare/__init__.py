@@ -1,0 +1,1 @@
+"""Searches, kernels, models or criteria side by side."""

@@ -1,0 +1,1 @@
+"""A tuned model as users hold it, and its file."""

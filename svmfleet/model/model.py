@@ -1,0 +1,129 @@
+"""A tuned model as users hold it: it reads their rows and answers in their units and labels."""
+
+import math
+import os
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+from svmfleet.core.data import Floats, Mask
+from svmfleet.core.errors import InputError
+from svmfleet.core.model import Predictor
+from svmfleet.model import file as modelfile
+from svmfleet.model.training_range import TrainingRange
+from svmfleet.storage import drafts
+from svmfleet.tables.dataset.encode import encode
+from svmfleet.tables.limits import LIMITS
+from svmfleet.tables.options import ReadOptions
+from svmfleet.tables.schema import Schema
+
+FILE_NAME = "model.svmf"
+_MAX_DEGREE = 1000
+_MAX_STEPS = LIMITS["rows"]
+
+
+class Model(Struct, frozen=True, eq=False):
+    """`X` is an array, a list of rows, a pandas or polars frame, or the path of a table.
+
+    These fields, and those of the types in them, are the model file's format: they may only be added to.
+    """
+
+    fitted: Predictor
+    schema: Schema
+    extent: TrainingRange
+    residuals: tuple[Floats, ...] = ()  # for each target, the sizes of the held-out errors, ascending
+    flat: bool = False  # predictions are a vector rather than a matrix
+
+    def __post_init__(self) -> None:
+        expansions, targets = self.fitted.expansions, len(self.schema.targets)
+        for used in (self.extent.features, *(expansion.transform.source for expansion in expansions)):
+            if not ((used >= 0) & (used < len(self.schema.features))).all():
+                raise ValueError("the model uses a feature that it does not name")
+        if sum(len(expansion.targets) for expansion in expansions) != targets or (self.flat and targets > 1):
+            raise ValueError("the model does not name its targets")
+        if self.fitted.classes != len(self.schema.classes) or (self.fitted.classes and targets > 1):
+            raise ValueError("the model does not name its classes")
+        if len(self.residuals) not in (0, targets) or any(sizes.ndim != 1 for sizes in self.residuals):
+            raise ValueError("the residuals do not match the targets")
+        if not all(1 <= expansion.candidate.degree <= _MAX_DEGREE for expansion in expansions):
+            raise ValueError("the kernel's degree is out of range")
+        if forecast := self.schema.forecast:
+            steps = forecast.horizon, *forecast.lags
+            if not (
+                forecast.lags and all(1 <= n <= _MAX_STEPS for n in steps) and 0 <= forecast.step < math.inf
+            ):
+                raise ValueError("the forecast's steps are out of range")
+
+    def __repr__(self) -> str:
+        return f"<svmfleet.Model of {', '.join(self.targets)} from {len(self.features)} features>"
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        return self.schema.features
+
+    @property
+    def targets(self) -> tuple[str, ...]:
+        return self.schema.targets
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """A value or a class label for each row and target. For a forecast, `X` is the history."""
+        return self._shaped(self.schema.decode(self.fitted.predict(self._encoded(X))))
+
+    def intervals(self, X: Any, level: float = 0.9) -> tuple[Floats, Floats]:
+        """The ends of intervals that hold about `level` of the true values of rows like these."""
+        margins = self.margins(level)
+        predicted = self.fitted.predict(self._encoded(X))
+        return self._shaped(predicted - margins), self._shaped(predicted + margins)
+
+    def outside_training(self, X: Any) -> Mask:
+        """True for each row that lies far from the training rows. Its prediction and interval mean little."""
+        return self.extent.outside(self._encoded(X))
+
+    def margins(self, level: float) -> Floats:
+        """Split-conformal half-widths: the ⌈(n + 1)·level⌉-th smallest of a target's n held-out errors."""
+        if not 0 < level < 1:
+            raise InputError(f"An interval's level must lie between 0 and 1, such as 0.9, not {level:g}.")
+        if self.schema.classes:
+            raise InputError("Intervals are for numbers, and this model predicts classes.")
+        if not self.residuals:
+            raise InputError(
+                "This model has no held-out errors to make intervals from. Tune it again with the error"
+                " estimate, which --no-estimate and --effort quick skip."
+            )
+        margins = []
+        for target, sizes in zip(self.targets, self.residuals, strict=True):
+            rank = max(math.ceil((len(sizes) + 1) * level - 1e-9), 1)
+            if rank > len(sizes):
+                raise InputError(
+                    f"An interval at {level:g} needs {max(math.ceil(level / (1 - level) - 1e-6), 1)} held-out"
+                    f" errors, and the model has {len(sizes)} for {target}. Ask for a lower level."
+                )
+            margins.append(sizes[rank - 1])
+        return np.array(margins)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        with drafts([Path(path)]) as (draft,):
+            draft.write_bytes(modelfile.pack(self))
+
+    def _encoded(self, X: Any) -> Floats:
+        if isinstance(X, str | os.PathLike):
+            from svmfleet.tables.read.files import read_table
+
+            X = read_table(X, ReadOptions())
+        encoded = encode(X, self.schema)
+        for note in encoded.notes:
+            warnings.warn(note, stacklevel=3)
+        return encoded.x
+
+    def _shaped(self, values: NDArray[Any]) -> NDArray[Any]:
+        return values[:, 0] if self.flat else values
+
+
+def load(path: str | os.PathLike[str]) -> Model:
+    """Read a model file, or the model of a result folder. The file holds data only, and is checked."""
+    file = Path(path)
+    return modelfile.read(file / FILE_NAME if file.is_dir() else file, Model)

@@ -1,0 +1,1 @@
+"""What users may ask for, and its translation into a job."""

@@ -1,0 +1,54 @@
+"""Job files: the options as TOML."""
+
+import os
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from msgspec import structs
+
+from svmfleet.core.errors import InputError
+from svmfleet.options.definitions import JobOptions, Options, make_options
+
+FORMAT = 1
+_PATHS = ("data", "test", "out")
+
+
+def with_job_file(file: str | os.PathLike[str] | None, given: Mapping[str, Any]) -> Options:
+    """The options in the file, if there is one, under those given. Tables are merged entry by entry."""
+    values = {} if file is None else _read(Path(file))
+    for name, value in given.items():
+        if isinstance(value, Mapping) and isinstance(values.get(name), dict):
+            values[name] |= value
+        elif value is not None:
+            values[name] = value
+    return make_options(values)
+
+
+def job_file_text(options: JobOptions) -> str:
+    """Defaults are written out, so that the file means the same to a release with other defaults."""
+    import tomli_w
+
+    values = {name: value for name, value in structs.asdict(options).items() if value not in (None, (), {})}
+    heading = "# Repeat this search with: svmfleet tune --job job.toml\n"
+    return heading + tomli_w.dumps({"job_format": FORMAT, **values})
+
+
+def _read(file: Path) -> dict[str, Any]:
+    try:
+        values = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"Cannot read the job file {file}: {error.strerror}.") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"The job file {file} is not valid TOML: {error}.") from None
+    if (version := values.pop("job_format", FORMAT)) != FORMAT:
+        raise InputError(
+            f"The job file {file} has format {version!r}, and this svmfleet reads format {FORMAT}."
+            " Upgrade svmfleet."
+        )
+    values = {name.replace("-", "_"): value for name, value in values.items()}
+    for name in _PATHS:
+        if isinstance(values.get(name), str) and values[name] != "-":
+            values[name] = str(file.parent / values[name])
+    return values

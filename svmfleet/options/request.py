@@ -1,0 +1,200 @@
+"""From options and a table to a job for the core, with what its result needs to speak the user's terms."""
+
+import math
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from msgspec import Struct, structs
+
+from svmfleet.core.candidate import ModelName, Preprocessing
+from svmfleet.core.data import TRAIN, VALIDATE, Dataset, Floats, Ints
+from svmfleet.core.errors import InputError, SvmfleetError
+from svmfleet.core.jobs.job import Job
+from svmfleet.core.jobs.plan import check
+from svmfleet.options.definitions import JobOptions
+from svmfleet.options.params import parse_params
+from svmfleet.options.units import parse_duration
+from svmfleet.protocol import codec
+from svmfleet.tables.dataset.encode import encode_test
+from svmfleet.tables.dataset.prepare import prepare
+from svmfleet.tables.read.files import read_table
+from svmfleet.tables.schema import Schema
+from svmfleet.tables.table import Table
+
+Splits = Sequence[tuple[Any, Any]]  # the positions of each split's training rows and validation rows
+
+
+class TestRows(Struct, frozen=True, eq=False):
+    x: Floats
+    y: Floats  # a class that training never saw has the code after the last
+    rows: Ints  # their numbers in the user's file
+    last: Floats | None  # for a forecast, each target's latest known value
+
+
+class Attachment(Struct, frozen=True, eq=False):
+    """A master stores this with the job, so that any PC can collect the result. Fields are only added."""
+
+    options: JobOptions
+    schema: Schema
+    rows: Ints  # the number in the user's file of each row of the data set
+    last: Floats | None  # for a forecast, each target's latest known value at each row
+    test: TestRows | None
+    understood: tuple[str, ...]
+    hints: tuple[str, ...]
+    flat: bool  # whether predictions are a vector rather than a matrix
+    format: int = 1
+
+
+@dataclass(frozen=True)
+class Request:
+    job: Job
+    data: Dataset
+    attachment: Attachment
+
+    def packed(self) -> bytes:
+        return codec.encode(self.attachment)
+
+    @classmethod
+    def unpack(cls, job: Job, data: Dataset, packed: bytes) -> Self:
+        try:
+            return cls(job, data, codec.decode(packed, Attachment))
+        except codec.DecodeError as error:
+            raise SvmfleetError(f"This svmfleet cannot read the job's description ({error}).") from None
+
+
+def request_from_files(options: JobOptions) -> Request:
+    if options.data is None:
+        raise InputError("No data: give a table as DATA, or as `data` in the job file.")
+    return request_from_table(read_table(options.data, options), options)
+
+
+def request_from_table(
+    table: Table,
+    options: JobOptions,
+    test_table: Table | None = None,
+    *,
+    splits: Splits | None = None,
+    column: bool = False,
+) -> Request:
+    """Raises InputError for whatever can be refused before the search. `column` keeps one target a matrix."""
+    prepared = prepare(table, options, options.model)
+    schema, data, hints = prepared.schema, prepared.data, tuple(prepared.hints)
+    if splits is not None:
+        data = structs.replace(
+            data, roles=np.ascontiguousarray(_roles(splits, len(table))[:, prepared.index])
+        )
+    job = make_job(options, prepared.model, prepared.gap)
+    _check_by_name(job, data, schema)
+    test = None
+    if options.test_sheet is not None and options.test is None:
+        raise InputError("--test-sheet needs --test, which may name the same workbook as the data.")
+    if test_table is None and options.test is not None:
+        test_table = _read_test(options.test, options)
+    if test_table is not None:
+        encoded = encode_test(test_table, schema, table)
+        test = TestRows(encoded.x, encoded.y, encoded.rows, encoded.last)
+        hints += tuple(f"In the test file: {note}" for note in encoded.notes)
+        if np.array_equal(test.x, data.x, equal_nan=True):
+            hints += ("The test rows are the training rows, so their score says nothing about new rows.",)
+    flat = len(schema.targets) == 1 and not column
+    return Request(
+        job,
+        data,
+        Attachment(
+            _kept(options), schema, prepared.rows, prepared.last, test, tuple(prepared.summary), hints, flat
+        ),
+    )
+
+
+def make_job(options: JobOptions, model: ModelName, least_gap: int = 0) -> Job:
+    return Job(
+        model=model,
+        kernel=options.kernel,
+        outputs=options.outputs,
+        search=options.search,
+        params=parse_params(options.params),
+        settings=dict(sorted(options.settings.items())),
+        metric=options.metric or ("accuracy" if model == "svc" else "nmse"),
+        folds=options.folds,
+        gap=max(options.gap, least_gap),
+        preprocessing=_preprocessing(options),
+        balanced=options.class_weight == "balanced",
+        recency=options.recency,
+        select_features=options.select_features,
+        effort=options.effort,
+        budget=options.budget,
+        time_limit=None if options.time_limit is None else parse_duration(options.time_limit),
+        seed=options.seed,
+        estimate=options.effort != "quick" if options.estimate is None else options.estimate,
+    )
+
+
+def _check_by_name(job: Job, data: Dataset, schema: Schema) -> None:
+    """The core knows the targets by number only."""
+    try:
+        check(job, data)
+    except InputError as error:
+        named = re.sub(r"(?<=\b[Tt]arget )\d+", lambda n: repr(schema.targets[int(n[0]) - 1]), str(error))
+        raise InputError(named) from None
+
+
+def _read_test(path: str, options: JobOptions) -> Table:
+    """As the data are read, except that a file of another type has its own format and sheet."""
+    sheet, kind = options.sheet, options.format
+    if Path(path).suffix.lower() != Path(options.data or path).suffix.lower():
+        sheet = kind = None
+    return read_table(path, structs.replace(options, sheet=options.test_sheet or sheet, format=kind))
+
+
+def _preprocessing(options: JobOptions) -> Preprocessing | None:
+    if options.scale_x is None and options.scale_y is None and options.pca is None:
+        return None
+    pca = options.pca or 0.0
+    if pca > 1 and pca != int(pca):
+        raise InputError(f"pca must be a share under 1 or a whole number of components, not {pca:g}.")
+    how = Preprocessing(scale_y=options.scale_y or "standard", pca=pca)
+    match (options.scale_x or "standard").split(":"):
+        case ["standard" | "minmax" | "none" as name]:
+            return structs.replace(how, scale_x=name)
+        case ["minmax", low, high] if 0 < _number(high) - _number(low) < math.inf:
+            return structs.replace(how, scale_x="minmax", low=float(low), high=float(high))
+    raise InputError(
+        f"scale_x must be standard, none, minmax or minmax:LOW:HIGH with LOW under HIGH,"
+        f" not {options.scale_x!r}."
+    )
+
+
+def _number(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return math.nan
+
+
+def _roles(splits: Splits, rows: int) -> Ints:
+    roles = np.zeros((len(splits), rows), np.int64)
+    for number, (role, (train, validation)) in enumerate(zip(roles, splits, strict=True), start=1):
+        sides = [np.flatnonzero(s) if s.dtype == bool else s for s in map(np.asarray, (train, validation))]
+        if not all(s.dtype.kind in "iu" and ((s >= 0) & (s < rows)).all() for s in sides):
+            raise InputError(f"Split {number} must be two lists of row positions from 0 to {rows - 1}.")
+        role[sides[0]] = TRAIN
+        if role[sides[1]].any():
+            raise InputError(f"Split {number} has rows that both train and validate.")
+        role[sides[1]] = VALIDATE
+        if np.count_nonzero(role) < sides[0].size + sides[1].size:
+            raise InputError(f"Split {number} lists a row twice. To count a row more, give it a weight.")
+    return roles
+
+
+def _kept(options: JobOptions) -> JobOptions:
+    """The options that decide the result, with paths that hold from any working directory."""
+    values = {name: getattr(options, name) for name in JobOptions.__struct_fields__}
+    for name in ("data", "test"):
+        if values[name] not in (None, "-"):
+            values[name] = os.path.abspath(values[name])
+    return JobOptions(**values)
