@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 
-from svmfleet.core.errors import InputError
+from svmfleet.core.errors import InputError, Question
 from svmfleet.tables.wording import shown
 
 _RANGE = re.compile(r"(\d{1,9})(?: ?- ?(\d{1,9}))?")
@@ -57,7 +57,8 @@ class Names:
             except LookupError as error:
                 advice = self.suggestion(argument, 0.8) or self.suggestion(error.args[0]) or self.numbered()
                 problem = f"there is no {self.noun} {shown(error.args[0])}"
-                raise InputError(f"{option}: {problem}. {advice}") from None
+                field = option.lstrip("-").replace("-", "_")
+                raise Question(f"{option}: {problem}. {advice}", field, tuple(self.names)) from None
         return tuple(dict.fromkeys(positions))
 
     def one(self, argument: str, option: str) -> int:

@@ -8,7 +8,7 @@ import numpy as np
 from msgspec import Struct
 
 from svmfleet.core.data import Floats, Ints
-from svmfleet.core.errors import InputError
+from svmfleet.core.errors import InputError, Question
 from svmfleet.tables import limits
 from svmfleet.tables.parse.cells import Mark, empty
 from svmfleet.tables.wording import listed, shown
@@ -53,6 +53,7 @@ class Table(Struct, frozen=True, eq=False):
     date_order: str | None = None
     given: dict[Role, tuple[int, ...]] = {}  # the columns that came as arguments of their own
     notes: tuple[str, ...] = ()  # what was skipped or assumed in reading
+    sheets: tuple[str, ...] = ()  # of a workbook: the one that was read, then the other visible ones
 
     def __post_init__(self) -> None:
         if not len(self.rows) or not self.columns:
@@ -66,11 +67,14 @@ class Table(Struct, frozen=True, eq=False):
     def __len__(self) -> int:
         return len(self.rows)
 
-    def fault(self, row: int | np.integer[Any], column: int, problem: str) -> InputError:
-        """An error that points at one cell."""
+    def fault(
+        self, row: int | np.integer[Any], column: int, problem: str, option: str = "", *choices: str
+    ) -> InputError:
+        """An error that points at one cell. It is a Question if an option settles it."""
         cell = self.columns[column].cells[int(row)]
         value = "the cell" if cell is None or cell != cell or cell == "" else shown(cell)
-        return InputError(f"Row {self.rows[row]}, column {shown(self.names[column])}: {value} {problem}")
+        message = f"Row {self.rows[row]}, column {shown(self.names[column])}: {value} {problem}"
+        return Question(message, option, choices) if option else InputError(message)
 
 
 def _plain_list(cells: list[Any], mark: Mark) -> Floats | None:

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from svmfleet.core.errors import InputError
+from svmfleet.core.errors import InputError, Question
 from svmfleet.tables.names import Names
 from svmfleet.tables.options import TableOptions
 from svmfleet.tables.table import Role, Table
@@ -70,5 +70,7 @@ def _default_target(table: Table, names: Names) -> Positions:
     if table.origin == "python":
         raise InputError(f"Give y, or name the columns to predict with target=. {names.numbered()}")
     if table.named:
-        raise InputError(f"Say which columns to predict with --target. {names.numbered()}")
+        raise Question(
+            f"Say which columns to predict with --target. {names.numbered()}", "target", table.names
+        )
     return (len(table.names) - 1,)

@@ -4,7 +4,7 @@ import numpy as np
 
 from svmfleet.core.candidate import ModelName
 from svmfleet.core.data import Floats, Mask
-from svmfleet.core.errors import InputError
+from svmfleet.core.errors import InputError, Question
 from svmfleet.tables import limits
 from svmfleet.tables.dataset.roles import Roles
 from svmfleet.tables.parse.columns import Reading, read_categories, read_numbers
@@ -60,8 +60,10 @@ def _model_for(reading: Reading, name: str, rows: Mask) -> ModelName:
     values = reading.numbers()[rows]
     distinct = np.unique(values[~np.isnan(values)])
     if 2 < len(distinct) <= _MOST_CODES and (distinct == distinct.round()).all():
-        raise InputError(
+        raise Question(
             f"Target {name} has {len(distinct)} whole values from {distinct[0]:g} to {distinct[-1]:g}, which "
-            "could be classes or amounts. Give --model svc for classes, or --model eps-svr for amounts."
+            "could be classes or amounts. Give --model svc for classes, or --model eps-svr for amounts.",
+            "model",
+            ("svc", "eps-svr"),
         )
     return "svc" if len(distinct) == 2 else "eps-svr"

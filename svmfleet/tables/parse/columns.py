@@ -68,7 +68,7 @@ def read_numbers(table: Table, column: int) -> Reading:
             and (differs := (values != others) & ~np.isnan(values)).any()
         ):
             problem = "could have a decimal mark or a thousands separator. Give --decimal point or comma."
-            raise table.fault(differs.argmax(), column, problem)
+            raise table.fault(differs.argmax(), column, problem, "decimal", "point", "comma")
         if words is not None and (other_words is None or other_words.sum() < words.sum()):
             values, words = others, other_words
     return Reading(table, column, values, words)

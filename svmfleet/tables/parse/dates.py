@@ -53,7 +53,7 @@ def _day_first(table: Table, column: int, cells: list[Any], matches: list[re.Mat
             return int(match["first"]) > 12
     if unclear := [match[0] for match in numeric if match["between"] != "."]:
         problem = "could start with the day or the month. Give --date-order dmy or mdy."
-        raise table.fault(cells.index(unclear[0]), column, problem)
+        raise table.fault(cells.index(unclear[0]), column, problem, "date_order", "dmy", "mdy")
     return True
 
 

@@ -8,7 +8,7 @@ from itertools import islice
 
 from msgspec import structs
 
-from svmfleet.core.errors import InputError
+from svmfleet.core.errors import InputError, Question
 from svmfleet.tables import limits
 from svmfleet.tables.options import ReadOptions
 from svmfleet.tables.read.arff import read_arff
@@ -91,7 +91,8 @@ def _decoded(content: bytes, encoding: str) -> str:
     try:
         text = content.decode(encoding)
     except (LookupError, UnicodeError) as error:
-        raise InputError(f"Cannot read the file as {shown(encoding)} ({error}). Set --encoding.") from None
+        problem = f"Cannot read the file as {shown(encoding)} ({error}). Set --encoding."
+        raise Question(problem, "encoding") from None
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     if "\0" in text:

@@ -10,7 +10,7 @@ import numpy as np
 from msgspec import Struct
 
 from svmfleet.core.data import Ints
-from svmfleet.core.errors import InputError
+from svmfleet.core.errors import InputError, Question
 from svmfleet.tables.names import tidy, unnamed
 from svmfleet.tables.options import ReadOptions
 from svmfleet.tables.parse.cells import Mark, any_number, decimal_mark, empty, is_date
@@ -61,7 +61,7 @@ def find_layout(head: Sequence[Row], header_row: int | None) -> Layout:
     if header_row:
         header = next((row for row in head if row.number == header_row), None)
         if header is None:
-            raise InputError(f"--header-row: row {header_row} is empty.")
+            raise Question(f"--header-row: row {header_row} is empty.", "header_row")
     else:
         header = None if header_row == 0 else shape.header(below, first)
     after = [row for row in below if row.number > (header.number if header else 0)]
@@ -275,6 +275,6 @@ def _skipped(rows: Sequence[Row], where: str) -> tuple[str, ...]:
 def _ragged(row: Row, layout: Layout, width: int) -> InputError:
     other = f"the header in row {layout.header.number} has" if layout.header else "the other rows have"
     advice = "Mend the row, or give --separator or --header-row if the file was misunderstood."
-    return InputError(
-        f"Row {row.number} has {counted(len(row.cells), 'cell')}, but {other} {width}. {advice}"
+    return Question(
+        f"Row {row.number} has {counted(len(row.cells), 'cell')}, but {other} {width}. {advice}", "header_row"
     )

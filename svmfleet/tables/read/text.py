@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from svmfleet.core.errors import InputError
+from svmfleet.core.errors import InputError, Question
 from svmfleet.tables import limits
 from svmfleet.tables.options import ReadOptions
 from svmfleet.tables.parse.cells import any_number
@@ -66,9 +66,8 @@ def _separator(text: str) -> str:
 
     dialect = clevercsv.Detector().detect("\n".join(sample), delimiters=present)
     if dialect is None or not dialect.delimiter:
-        raise InputError(
-            f"The columns could be divided by {' or '.join(map(repr, present))}. Give --separator."
-        )
+        problem = f"The columns could be divided by {' or '.join(map(repr, present))}. Give --separator."
+        raise Question(problem, "separator", tuple(mark.replace("\t", "tab") for mark in present))
     return dialect.delimiter
 
 

@@ -13,7 +13,7 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
-from svmfleet.core.errors import InputError
+from svmfleet.core.errors import InputError, Question
 from svmfleet.tables import limits
 from svmfleet.tables.names import Names, tidy
 from svmfleet.tables.options import ReadOptions
@@ -28,15 +28,18 @@ def read_workbook(content: bytes, options: ReadOptions) -> Table:
         if content.startswith(b"PK"):
             _check_size(archive := zipfile.ZipFile(io.BytesIO(content)))
             merges = "content.xml" not in archive.namelist()  # the library cannot list those of an ods file
-        sheet, notes = _choose(CalamineWorkbook.from_filelike(io.BytesIO(content)), options.sheet, merges)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        sheet, notes = _choose(book, options.sheet, merges)
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(f"The file is not a workbook that can be read: {shown(error)}.") from None
     if sheet.end is None:
-        raise InputError(f"The sheet {shown(sheet.name)} is empty.")
+        raise Question(f"The sheet {shown(sheet.name)} is empty.", "sheet", tuple(book.sheet_names))
     limits.check_shape(sheet.end[0], sheet.end[1] + 1)
     rows = list(filled_rows(_unmerged(sheet, merges)))
     layout = find_layout(rows[: HEAD + (options.header_row or 0)], options.header_row)
-    return table_from_rows(rows, structs.replace(layout, notes=notes + layout.notes), options)
+    table = table_from_rows(rows, structs.replace(layout, notes=notes + layout.notes), options)
+    visible = [about.name for about in book.sheets_metadata if about.visible == SheetVisibleEnum.Visible]
+    return structs.replace(table, sheets=tuple(dict.fromkeys([sheet.name, *visible])))
 
 
 def _choose(
