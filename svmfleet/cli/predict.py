@@ -4,7 +4,7 @@ import io
 import os
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -13,12 +13,6 @@ from svmfleet.cli.terminal import reader_may_leave, tell
 from svmfleet.core.errors import InputError
 from svmfleet.options.definitions import make_options
 from svmfleet.tables.options import ReadOptions
-
-if TYPE_CHECKING:
-    from svmfleet.core.data import Floats
-    from svmfleet.model.model import Model
-
-_SHOWN_ROWS = 8
 
 
 @click.command()
@@ -53,46 +47,24 @@ def predict(
     no header. For a forecast, DATA is the history, and the predictions go past its last row.
     """
     from svmfleet.model.model import FILE_NAME, load
+    from svmfleet.model.predictions import Extras, predict_file
     from svmfleet.storage import drafts
-    from svmfleet.tables.dataset.encode import encode
-    from svmfleet.tables.read.files import read_table
     from svmfleet.tables.write import write_csv, write_table
 
     inputs = data, model_path, os.path.join(model_path, FILE_NAME)
     if out is not None and any(_same_file(out, source) for source in inputs):
         raise InputError(f"--out {out} would replace an input. Choose another file.")
-    model = load(model_path)
-    margins = None if interval is None else model.margins(interval)
-    encoded = encode(read_table(data, make_options(reading)), model.schema, keep)
-    columns = [*encoded.carried, *_predictions(model, encoded.x, margins)]
-    outside = model.extent.outside(encoded.x)
-    if outside_training or interval is not None:
-        columns.append(("outside_training", outside))
+    extras = Extras(keep=keep, interval=interval, outside_training=outside_training)
+    predictions = predict_file(load(model_path), data, make_options(reading), extras)
     if out is not None:
         with drafts([Path(out)]) as (draft,):
-            write_table(draft, columns)
+            write_table(draft, predictions.columns)
     else:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8", newline="")
         with reader_may_leave(sys.stdout):
-            write_csv(sys.stdout, columns)
-    tell(*(f"Note: {note}" for note in encoded.notes))
-    if (far := outside.nonzero()[0] + 1).size:
-        listed = ", ".join(map(str, far[:_SHOWN_ROWS])) + (", ..." if far.size > _SHOWN_ROWS else "")
-        tell(
-            f"Note: {far.size:,} of {outside.size:,} predictions are for rows far outside the training data,"
-            f" and should not be trusted: number {listed}."
-        )
-
-
-def _predictions(model: "Model", x: "Floats", margins: "Floats | None") -> list[tuple[str, Any]]:
-    columns = []
-    for t, values in enumerate(model.schema.decode(model.fitted.predict(x)).T):
-        target = model.targets[t]
-        columns.append((f"{target}_predicted", values))
-        if margins is not None:
-            columns += [(f"{target}_low", values - margins[t]), (f"{target}_high", values + margins[t])]
-    return columns
+            write_csv(sys.stdout, predictions.columns)
+    tell(*(f"Note: {note}" for note in predictions.notes))
 
 
 def _same_file(first: str, second: str) -> bool:
