@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from svmfleet.core.compiled import compiled
 from svmfleet.core.kernels import FAR, Tile
-from svmfleet.core.solver.types import compiled
 
 _LOG_2 = math.log(2)
 _SERIES = np.array([_LOG_2**power / math.factorial(power) for power in range(13)])  # of 2^t

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from svmfleet.core.candidate import Candidate
+from svmfleet.core.compiled import compiled
 from svmfleet.core.data import Ints
 from svmfleet.core.kernels import KERNELS, Tile
 from svmfleet.core.solver.exponential import fast_decay
-from svmfleet.core.solver.types import BLOCK, LANES, compiled
+from svmfleet.core.solver.types import BLOCK, LANES
 from svmfleet.core.workspace import Buffer, new_buffer
 
 Precision = np.dtype[np.floating[Any]]

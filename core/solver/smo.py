@@ -1,4 +1,4 @@
-"""The compiled solver. It is one file because numba's cache notices changes to that file alone.
+"""The compiled solver.
 
     minimise  ½ βᵀKβ − yᵀβ + Σ tube_i |β_i|   subject to  low_i ≤ β_i ≤ high_i  and a constant Σ β_i
 
@@ -19,6 +19,7 @@ from typing import Any
 
 import numpy as np
 
+from svmfleet.core.compiled import compiled, inner, larger
 from svmfleet.core.data import Floats, Ints, Mask
 from svmfleet.core.kernels import Tile
 from svmfleet.core.solver.types import (
@@ -32,9 +33,6 @@ from svmfleet.core.solver.types import (
     STEP_LIMIT,
     Fits,
     State,
-    compiled,
-    inner,
-    larger,
 )
 
 _INDEX = BLOCK - 1

@@ -1,17 +1,12 @@
-"""What Python and the compiled code agree on. After a change here, touch smo.py so that it compiles again."""
+"""What Python and the compiled code agree on."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import NamedTuple
 
 import numpy as np
-from numba import njit
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from svmfleet.core.data import Floats, Ints
 from svmfleet.core.kernels import Tile
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 BLOCK = 2048  # the most cells in a block: the packed arg-max has 11 bits for an index
 LANES = 32  # rows are padded to a multiple of this, so that vector loops have no scalar tail
@@ -59,27 +54,3 @@ class State(NamedTuple):
     factor: Tile  # (size, padded size) upper triangular R with RᵀR = K + ridge on `members`
     members: Ints  # (size,) variables, numbered side × cells + cell
     wanted: Ints  # out: the kernel rows that the next round needs
-
-
-_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"nsz", "arcp", "contract", "reassoc"}}
-
-
-def compiled(function: F) -> F:
-    """For a function that Python calls."""
-    return cast(F, njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
-
-
-def inner(function: F) -> F:
-    """For one that only compiled code may call. Without wrappers it compiles much sooner."""
-    return cast(F, njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def larger(_: Any, a: Any, b: Any) -> Any:
-    """`max` of two floats of one type, neither NaN. Unlike numba's own, it lets a loop vectorise."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        smaller = builder.fcmp_ordered("<", *values, flags=("nnan", "nsz"))
-        return builder.select(smaller, values[1], values[0], flags=("nnan", "nsz"))
-
-    return a(a, a), emit

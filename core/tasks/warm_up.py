@@ -39,12 +39,22 @@ def warm_up(on_compiling: Callable[[], None] = lambda: None, *, float64: bool = 
 
     Most jobs never need the float64 solver. If it is left out, the first task that does compiles it.
     """
-    compiler = threading.Thread(target=_solve_a_little, args=(float64,), daemon=True)
+    failures: list[Exception] = []
+
+    def compile_or_fail() -> None:
+        try:
+            _solve_a_little(float64)
+        except Exception as error:
+            failures.append(error)
+
+    compiler = threading.Thread(target=compile_or_fail, daemon=True)  # an executor would delay the exit
     compiler.start()
     while compiler.is_alive():
         if is_compiling():
             on_compiling()
         compiler.join(_PATIENCE)
+    if failures:
+        raise failures[0]
 
 
 def _solve_a_little(float64: bool) -> None:
