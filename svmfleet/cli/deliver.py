@@ -48,4 +48,4 @@ def show(result: "Result", folder: Path, as_json: bool) -> None:
         say_json(result.summary)
         tell(saved)
     else:
-        say("", *recap(result.summary), "", saved)
+        say("", *recap(result.facts), "", saved)

@@ -24,7 +24,7 @@ from svmfleet.options.definitions import JobOptions, make_options
 from svmfleet.options.params import parse_params
 from svmfleet.options.request import Request, TestRows, make_job, request_from_files
 from svmfleet.result import Result
-from svmfleet.results.summary import describe_test
+from svmfleet.results.describing import describe_test
 from svmfleet.running import Dask, Fleet, Local, OnProgress, run_job
 
 MAX_RUNS = 10_000
@@ -118,7 +118,7 @@ def run(entry: Entry, where: Local | Fleet | Dask, on_progress: OnProgress | Non
         return replace(standing, failure=str(error))
     if (predicted := result.test_predictions) is not None:
         judged = replace(request, job=structs.replace(job, metric=entry.test_metric))
-        standing = replace(standing, test_score=describe_test(judged, predicted)["score"])
+        standing = replace(standing, test_score=describe_test(judged, predicted).score)
     return replace(
         standing,
         cv_score=result.best_score,

@@ -49,8 +49,8 @@ def _unscored(trials: Sequence[Trial]) -> str:
 def _title(result: Findings, trial: Trial) -> str:
     title = f"{KERNEL_NAMES.get(trial.candidate.kernel, trial.candidate.kernel)} kernel"
     if not trial.full:
-        title += f", screened on {trial.rows:,} rows" if trial.rows < result.summary["rows"] else ", screened"
-    return f"{targets_of(result, trial.targets)}: {title}" if len(result.summary["targets"]) > 1 else title
+        title += f", screened on {trial.rows:,} rows" if trial.rows < result.facts.rows else ", screened"
+    return f"{targets_of(result, trial.targets)}: {title}" if len(result.facts.targets) > 1 else title
 
 
 def _varied(result: Findings, trials: Sequence[Trial]) -> dict[str, Floats]:

@@ -20,7 +20,7 @@ from svmfleet.report.words import (
 )
 from svmfleet.results.error_table import BASELINES, FIGURES, figure
 from svmfleet.results.findings import Findings
-from svmfleet.results.summary import Json
+from svmfleet.results.summary import Errors
 from svmfleet.tables.wording import counted, listed
 
 _NAMED = 4  # with more targets or models than this, the tables give their figures
@@ -181,8 +181,8 @@ def _choice(result: Findings) -> Iterator[str]:
 
 
 def _errors(result: Findings) -> Iterator[str]:
-    summary = result.summary
-    if basis := summary["estimate_basis"]:
+    summary = result.facts
+    if summary.estimate and (basis := summary.estimate_basis):
         outer = len(outer_splits(result.request.job, result.request.data))
         where = (
             f"each of {outer} outer folds in turn (nested cross-validation)"
@@ -190,32 +190,31 @@ def _errors(result: Findings) -> Iterator[str]:
             else "a hold-out set"
         )
         yield (
-            f"To estimate the error on {basis['covers']}, the whole search"
+            f"To estimate the error on {basis.covers}, the whole search"
             f" and fit were repeated without {where},"
             " and the rows left out were then predicted."
         )
-        yield f"On these {basis['rows']:,} rows, this gave {_figures(summary['estimate'])}."
-    elif not summary["test"]:
+        yield f"On these {basis.rows:,} rows, this gave {_figures(summary.estimate)}."
+    elif not summary.test:
         yield "The error on new rows was not estimated."
-    if test := summary["test"]:
+    if test := summary.test:
         yield (
-            f"On a test table of {counted(test['rows'], 'row')}, the final"
-            f" model gave {_figures(test['errors'])}."
+            f"On a test table of {counted(test.rows, 'row')}, the final model gave {_figures(test.errors)}."
         )
 
 
-def _figures(errors: Json) -> str:
+def _figures(errors: dict[str, Errors]) -> str:
     if len(errors) > _NAMED:
-        known = [own["r2"] for own in errors.values() if np.isfinite(own["r2"])] or [np.nan]
+        known = [own.figures["r2"] for own in errors.values() if np.isfinite(own.figures["r2"])] or [np.nan]
         low, median, high = map(figure, np.quantile(known, [0, 0.5, 1]).tolist())
         return f"R² from {low} to {high} (median {median})"
     parts = []
     for target, own in errors.items():
-        lead, *_, last = (name for name in FIGURES if name in own)
-        others = [f"{BASELINES[name]} {figure(other[lead])}" for name, other in own["baselines"].items()]
+        lead, *_, last = (name for name in FIGURES if name in own.figures)
+        others = [f"{BASELINES[name]} {figure(other[lead])}" for name, other in own.baselines.items()]
         beside = f" (baselines: {listed(others)})" if others else ""
-        second = f"{FIGURES[last].replace('2', '²')} {figure(own[last])}"
-        parts.append(f"{FIGURES[lead]} {figure(own[lead])}{beside} and {second} for {target}")
+        second = f"{FIGURES[last].replace('2', '²')} {figure(own.figures[last])}"
+        parts.append(f"{FIGURES[lead]} {figure(own.figures[lead])}{beside} and {second} for {target}")
     return "; ".join(parts)
 
 

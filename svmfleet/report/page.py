@@ -32,9 +32,9 @@ def write_report(result: Findings, path: Path) -> None:
     )
     environment.policies["json.dumps_function"] = _json
     page = environment.from_string(_asset("report.html")).render(
-        title=targets_of(result, tuple(range(len(result.summary["targets"])))),
+        title=targets_of(result, tuple(range(len(result.facts.targets)))),
         source=PureWindowsPath(result.request.attachment.options.data or "").name,  # knows both separators
-        summary=result.summary,
+        summary=result.facts,
         sections=sections(result),
         style=_asset("style.css"),
         scripts=[plotly_js(), _asset("charts.js")],

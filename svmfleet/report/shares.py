@@ -6,9 +6,8 @@ import numpy as np
 
 from svmfleet.report.blocks import Chart, Section, TextTable
 from svmfleet.report.plotting import BLUE, MOST_CHARTS, axis, first_of, named_axis
-from svmfleet.report.words import targets_of
 from svmfleet.results.findings import Findings
-from svmfleet.tables.wording import counted
+from svmfleet.tables.wording import counted, listed
 
 _BARS = 30
 _LABEL = 52  # characters in a line of a bar's name
@@ -16,7 +15,7 @@ _COMPONENTS = 12
 
 
 def features(result: Findings) -> Iterator[Section]:
-    shares = sorted(result.summary["relevance"].items(), key=lambda pair: -pair[1])
+    shares = sorted(result.facts.relevance.items(), key=lambda pair: -pair[1])
     text = (
         "How far the model's output moves when a feature's values are"
         " shuffled, as shares of the total. It shows"
@@ -24,14 +23,10 @@ def features(result: Findings) -> Iterator[Section]:
     )
     chart = _bars([(name, 100 * share, f"{share:.1%}") for name, share in shares], "Share (%)")
     yield Section("Feature relevance", text + first_of(_BARS, len(shares), "features"), charts=[chart])
-    best, expansions = result.summary["best"], result.outcome.model.expansions
     seen: list[dict[str, list[float]]] = []
-    for expansion in expansions[:MOST_CHARTS]:
-        loadings = best["varimax_loadings"]
-        if len(expansions) > 1:
-            loadings = loadings[result.summary["targets"][expansion.targets[0]]]
-        if loadings and loadings not in seen:
-            whose = f" for {targets_of(result, expansion.targets)}" if seen else ""
+    for choice in result.facts.best.choices[:MOST_CHARTS]:
+        if (loadings := choice.varimax_loadings) and loadings not in seen:
+            whose = f" for {listed(choice.targets)}" if seen else ""
             seen.append(loadings)
             yield _loadings(f"Principal components{whose}", loadings)
 

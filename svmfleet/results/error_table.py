@@ -2,7 +2,7 @@
 
 import math
 
-from svmfleet.results.summary import Json
+from svmfleet.results.summary import Errors
 
 FIGURES = {
     "rmse": "RMSE",
@@ -14,16 +14,16 @@ FIGURES = {
 BASELINES = {"constant": "constant", "linear": "linear model", "last_value": "last value"}
 
 
-def error_rows(errors: Json) -> list[list[str]]:
+def error_rows(errors: dict[str, Errors]) -> list[list[str]]:
     """A heading, then a row a target. Baselines are shown by the first figure: RMSE, or accuracy."""
     first = next(iter(errors.values()))
-    figures = [name for name in FIGURES if name in first]
-    others = [f"{BASELINES[name]} {FIGURES[figures[0]]}" for name in first["baselines"]]
+    figures = [name for name in FIGURES if name in first.figures]
+    others = [f"{BASELINES[name]} {FIGURES[figures[0]]}" for name in first.baselines]
     rows = [["", *(FIGURES[name] for name in figures), *others]]
     for target, own in errors.items():
         values = [
-            *(own[name] for name in figures),
-            *(other[figures[0]] for other in own["baselines"].values()),
+            *(own.figures[name] for name in figures),
+            *(other[figures[0]] for other in own.baselines.values()),
         ]
         rows.append([target, *map(figure, values)])
     return rows

@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from msgspec import structs
 
 from svmfleet.core.data import Floats
 from svmfleet.core.jobs.job import Outcome
@@ -13,8 +12,8 @@ from svmfleet.master.finished import Finished
 from svmfleet.model.model import Model
 from svmfleet.model.training_range import fit_training_range
 from svmfleet.options.request import Request
-from svmfleet.results import summary
-from svmfleet.results.summary import Json
+from svmfleet.results import describing
+from svmfleet.results.summary import Json, Summary, as_json
 from svmfleet.results.trials import Trial, describe_trial
 
 
@@ -37,7 +36,7 @@ class Findings:
     @property
     def best_params(self) -> dict[str, Any]:
         """The chosen parameters; where targets were tuned separately, a dict of them for each target."""
-        params: dict[str, Any] = self._best["params"]
+        params: dict[str, Any] = self.summary["best"]["params"]
         return params
 
     @property
@@ -50,16 +49,15 @@ class Findings:
         job, schema = self.request.job, self.request.attachment.schema
         return [describe_trial(trial, job, schema) for trial in self.outcome.trials]
 
-    @cached_property
+    @property
     def estimate(self) -> Json | None:
         """For each target, the error on rows that took no part in any choice, beside the baselines'."""
-        estimate = self.outcome.estimate
-        return None if estimate is None else summary.describe_estimate(self.request, estimate)
+        estimate: Json | None = self.summary["estimate"]
+        return estimate
 
     @property
     def notes(self) -> list[str]:
-        unbeaten = summary.unbeaten_guesses(self.estimate or {})
-        return [*unbeaten, *self.request.attachment.hints, *self.outcome.notes, *self.finished.notes]
+        return list(self.facts.notes)
 
     @cached_property
     def model(self) -> Model:
@@ -80,31 +78,34 @@ class Findings:
         return None if test is None else self.outcome.model.predict(test.x)
 
     @cached_property
-    def summary(self) -> Json:
-        """The content of result.json."""
+    def facts(self) -> Summary:
+        """What the result says, from which result.json, the terminal's lines and the report are made."""
         request, outcome, schema = self.request, self.outcome, self.request.attachment.schema
-        predicted = self.test_predictions
-        return {
-            "format": summary.FORMAT,
-            "rows": len(request.data.y),
-            "features": list(schema.features),
-            "targets": list(schema.targets),
-            "classes": list(schema.classes) or None,
-            "model": request.job.model,
-            "search": request.job.search,
-            "metric": self.metric,
-            "evaluations": len(outcome.trials),
-            "best": self._best,
-            "last_value_score": summary.last_value_score(request),
-            "relevance": dict(zip(schema.features, outcome.relevance.tolist(), strict=True)),
-            "estimate": self.estimate,
-            "estimate_basis": outcome.estimate and summary.describe_basis(request, outcome.estimate),
-            "test": None if predicted is None else summary.describe_test(request, predicted),
-            "notes": self.notes,
-            "seconds": structs.asdict(self.finished.seconds),
-            "work": [structs.asdict(work) for work in self.finished.work],
-        }
+        held_out, predicted = outcome.estimate, self.test_predictions
+        estimate = held_out and describing.describe_estimate(request, held_out)
+        unbeaten = describing.unbeaten_guesses(estimate or {})
+        return Summary(
+            rows=len(request.data.y),
+            features=schema.features,
+            targets=schema.targets,
+            classes=schema.classes or None,
+            model=request.job.model,
+            search=request.job.search,
+            metric=self.metric,
+            evaluations=len(outcome.trials),
+            best=describing.describe_best(request, outcome),
+            last_value_score=describing.last_value_score(request),
+            relevance=dict(zip(schema.features, outcome.relevance.tolist(), strict=True)),
+            estimate=estimate,
+            estimate_basis=held_out and describing.describe_basis(request, held_out),
+            test=None if predicted is None else describing.describe_test(request, predicted),
+            notes=(*unbeaten, *request.attachment.hints, *outcome.notes, *self.finished.notes),
+            seconds=self.finished.seconds,
+            work=self.finished.work,
+        )
 
     @cached_property
-    def _best(self) -> Json:
-        return summary.describe_best(self.request, self.outcome)
+    def summary(self) -> Json:
+        """The content of result.json."""
+        summary: Json = as_json(self.facts)
+        return summary

@@ -1,150 +1,106 @@
-"""What result.json says: the choice, and its errors on rows that had no part in it."""
+"""What a result says, as types. result.json, the terminal and the report all read it."""
 
-from collections.abc import Iterator
 from typing import Any
 
-import msgspec
-import numpy as np
+from msgspec import Struct, structs
 
-from svmfleet.core.data import Dataset, Floats
-from svmfleet.core.folds import Split, inner_splits, split_rows
-from svmfleet.core.jobs.job import Estimate, Outcome
-from svmfleet.core.metrics import METRICS, Reference
-from svmfleet.core.model import Expansion
-from svmfleet.core.preprocessing import varimax_loadings
-from svmfleet.options.request import Request
-from svmfleet.results.trials import dropped_features, parameters
-from svmfleet.tables.schema import Schema
-from svmfleet.tables.wording import listed
+from svmfleet.core.candidate import Preprocessing
+from svmfleet.master.finished import Seconds, Work
 
 FORMAT = 1
 Json = dict[str, Any]
-_GUESSES = {"constant": "always giving the same answer", "last_value": "repeating the last value"}
 
 
-def describe_best(request: Request, outcome: Outcome) -> Json:
+class Choice(Struct, frozen=True):
+    """The model chosen for some of the targets."""
+
+    targets: tuple[str, ...]
+    params: dict[str, Any]
+    kernel: str
+    preprocessing: Preprocessing
+    dropped_features: tuple[str, ...]
+    support_vectors: int
+    varimax_loadings: dict[str, list[float]] | None
+
+
+class Best(Struct, frozen=True):
+    choices: tuple[Choice, ...]  # several where the targets were tuned separately
+    outputs: str
+    search_score: float
+    target_search_scores: dict[str, float]
+
+
+class Errors(Struct, frozen=True):
+    """One target's figures, by their names in `error_table.FIGURES`, beside those of simpler models."""
+
+    figures: dict[str, float]
+    baselines: dict[str, dict[str, float]]
+
+
+class Basis(Struct, frozen=True):
+    """How the estimate was made, which new rows it speaks for, and its score in the job's metric."""
+
+    method: str
+    covers: str
+    rows: int
+    score: float
+    target_scores: dict[str, float]
+
+
+class Tested(Struct, frozen=True):
+    """The final model on the user's test rows."""
+
+    rows: int
+    score: float
+    target_scores: dict[str, float]
+    errors: dict[str, Errors]
+
+
+class Summary(Struct, frozen=True, kw_only=True):
+    """The fields of result.json, in its order. Fields are only added."""
+
+    format: int = FORMAT
+    rows: int
+    features: tuple[str, ...]
+    targets: tuple[str, ...]
+    classes: tuple[Any, ...] | None
+    model: str
+    search: str
+    metric: str
+    evaluations: int
+    best: Best
+    last_value_score: float | None
+    relevance: dict[str, float]
+    estimate: dict[str, Errors] | None
+    estimate_basis: Basis | None
+    test: Tested | None
+    notes: tuple[str, ...]
+    seconds: Seconds
+    work: tuple[Work, ...]
+
+
+def as_json(value: object) -> Any:
+    """Any part of a summary as the dicts and lists of result.json."""
+    match value:
+        case Best():
+            own = structs.asdict(value)
+            return _by_fact(own.pop("choices"), tuple(value.target_search_scores)) | as_json(own)
+        case Errors():
+            own = structs.asdict(value)
+            return as_json(own.pop("figures") | own)
+        case Struct():
+            return as_json(structs.asdict(value))
+        case dict():
+            return {key: as_json(item) for key, item in value.items()}
+        case list() | tuple():
+            return [as_json(item) for item in value]
+    return value
+
+
+def _by_fact(choices: tuple[Choice, ...], targets: tuple[str, ...]) -> Json:
     """Where targets were tuned separately, each fact about the choice is keyed by target."""
-    targets = request.attachment.schema.targets
-    expansions = outcome.model.expansions
-    choices = [_choice(request, expansion) for expansion in expansions]
-    best, outputs = choices[0], request.job.outputs or "shared-params"
-    if len(choices) > 1:
-        owner = {t: choice for choice, e in zip(choices, expansions, strict=True) for t in e.targets}
-        best = {fact: {name: owner[t][fact] for t, name in enumerate(targets)} for fact in best}
-        outputs = "separate"
-    scores = dict(zip(targets, outcome.target_scores, strict=True))
-    return {**best, "outputs": outputs, "search_score": outcome.score, "target_search_scores": scores}
-
-
-def describe_estimate(request: Request, estimate: Estimate) -> Json:
-    baselines = {"constant": estimate.constant, "linear": estimate.linear}
-    if request.attachment.last is not None:
-        baselines["last_value"] = request.attachment.last[estimate.rows]
-    return _errors(request, request.data.y[estimate.rows], estimate.predicted, baselines)
-
-
-def unbeaten_guesses(errors: Json) -> Iterator[str]:
-    """Notes on the targets whose estimate is no better than a baseline that learns nothing."""
-
-    def loss(figures: Json) -> float:
-        return float(figures["rmse"] if "rmse" in figures else -figures["balanced_accuracy"])
-
-    for name, guess in _GUESSES.items():
-        if targets := [
-            target
-            for target, own in errors.items()
-            if name in own["baselines"] and loss(own) >= loss(own["baselines"][name])
-        ]:
-            yield f"For {listed(targets)}, the model does no better on held-out rows than {guess}."
-
-
-def describe_basis(request: Request, estimate: Estimate) -> Json:
-    """How the estimate was made, and which new rows it speaks for."""
-    score = _scores(request, request.data.y[estimate.rows], estimate.predicted)
-    return {"method": estimate.method, "covers": _covers(request.data), "rows": len(estimate.rows), **score}
-
-
-def describe_test(request: Request, predicted: Floats) -> Json:
-    test = request.attachment.test
-    assert test is not None
-    errors = _errors(request, test.y, predicted, {} if test.last is None else {"last_value": test.last})
-    return {"rows": len(test.y), **_scores(request, test.y, predicted), "errors": errors}
-
-
-def last_value_score(request: Request) -> float | None:
-    """For a forecast, the score on the search's own folds of repeating each target's latest known value."""
-    job, data, last = request.job, request.data, request.attachment.last
-    if last is None:
-        return None
-    splits = inner_splits(data, Split(job.seed, job.gap), job.folds)
-    rows = np.concatenate([split_rows(data, split)[1] for split in splits])
-    return float(_scores(request, data.y[rows], last[rows])["score"])
-
-
-def _choice(request: Request, expansion: Expansion) -> Json:
-    candidate, schema = expansion.candidate, request.attachment.schema
-    return {
-        "params": parameters(candidate, request.job),
-        "kernel": candidate.kernel,
-        "preprocessing": msgspec.structs.asdict(candidate.preprocessing),
-        "dropped_features": list(dropped_features(candidate, schema)),
-        "support_vectors": len(expansion.support),
-        "varimax_loadings": _loadings(expansion, schema),
-    }
-
-
-def _loadings(expansion: Expansion, schema: Schema) -> dict[str, list[float]] | None:
-    transform = expansion.transform
-    loadings = varimax_loadings(transform)
-    if loadings is None:
-        return None
-    names = (
-        schema.features[feature] + ("" if code < 0 else f"={schema.categories[feature][code]}")
-        for feature, code in zip(transform.source.tolist(), transform.category.tolist(), strict=True)
-    )
-    return dict(zip(names, loadings.tolist(), strict=True))
-
-
-def _covers(data: Dataset) -> str:
-    if data.roles is not None or data.fold is not None:
-        return "folds like those given"
-    if data.time is not None:
-        return "later times" if data.group is None else "unseen groups at later times"
-    return "new rows like these" if data.group is None else "unseen groups"
-
-
-def _scores(request: Request, y: Floats, predicted: Floats) -> Json:
-    """The job's metric, with the search's own means and variances, so that it compares with the search's."""
-    scores = _measure(request.job.metric, y, predicted, _reference(request.data.y, request.data.classes))
-    known = scores[~np.isnan(scores)]
-    return {
-        "score": float(known.mean()) if known.size else np.nan,
-        "target_scores": dict(zip(request.attachment.schema.targets, scores.tolist(), strict=True)),
-    }
-
-
-def _errors(request: Request, y: Floats, predicted: Floats, baselines: dict[str, Floats]) -> Json:
-    """For each target, the usual figures in its own units. R² is against these rows' variance, if any."""
-    names = ("accuracy", "balanced-accuracy") if request.data.classes else ("rmse", "mae", "r2")
-    reference = _reference(y, request.data.classes)
-    undefined = np.outer(np.fmin.reduce(y) == np.fmax.reduce(y), [name == "r2" for name in names])
-
-    def figures(values: Floats) -> list[dict[str, float]]:
-        measured = np.array([_measure(name, y, values, reference) for name in names]).T
-        table = np.where(undefined, np.nan, measured).tolist()
-        return [dict(zip((name.replace("-", "_") for name in names), row, strict=True)) for row in table]
-
-    own, others = figures(predicted), {name: figures(values) for name, values in baselines.items()}
-    return {
-        target: {**own[t], "baselines": {name: other[t] for name, other in others.items()}}
-        for t, target in enumerate(request.attachment.schema.targets)
-    }
-
-
-def _reference(y: Floats, classes: int) -> Reference:
-    return Reference(y, classes and classes + 1)  # a test file may hold a class that training never saw
-
-
-def _measure(metric: str, y: Floats, predicted: Floats, reference: Reference) -> Floats:
-    """Over the cells that have both a value and a prediction."""
-    return METRICS[metric].of(np.where(np.isnan(predicted), np.nan, y), predicted, reference)
+    facts = {target: as_json(choice) for choice in choices for target in choice.targets}
+    names = [name for name in Choice.__struct_fields__ if name != "targets"]
+    if len(choices) == 1:
+        return {name: facts[targets[0]][name] for name in names}
+    return {name: {target: facts[target][name] for target in targets} for name in names}

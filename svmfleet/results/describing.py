@@ -1,0 +1,140 @@
+"""From an outcome to the parts of its summary: the choice, and its errors on rows that had no part in it."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from svmfleet.core.data import Dataset, Floats
+from svmfleet.core.folds import Split, inner_splits, split_rows
+from svmfleet.core.jobs.job import Estimate, Outcome
+from svmfleet.core.metrics import METRICS, Reference
+from svmfleet.core.model import Expansion
+from svmfleet.core.preprocessing import varimax_loadings
+from svmfleet.options.request import Request
+from svmfleet.results.summary import Basis, Best, Choice, Errors, Tested
+from svmfleet.results.trials import dropped_features, parameters
+from svmfleet.tables.schema import Schema
+from svmfleet.tables.wording import listed
+
+_GUESSES = {"constant": "always giving the same answer", "last_value": "repeating the last value"}
+
+
+def describe_best(request: Request, outcome: Outcome) -> Best:
+    choices = tuple(_choice(request, expansion) for expansion in outcome.model.expansions)
+    outputs = "separate" if len(choices) > 1 else request.job.outputs or "shared-params"
+    scores = dict(zip(request.attachment.schema.targets, outcome.target_scores, strict=True))
+    return Best(choices, outputs, outcome.score, scores)
+
+
+def describe_estimate(request: Request, estimate: Estimate) -> dict[str, Errors]:
+    baselines = {"constant": estimate.constant, "linear": estimate.linear}
+    if request.attachment.last is not None:
+        baselines["last_value"] = request.attachment.last[estimate.rows]
+    return _errors(request, request.data.y[estimate.rows], estimate.predicted, baselines)
+
+
+def unbeaten_guesses(errors: dict[str, Errors]) -> Iterator[str]:
+    """Notes on the targets whose estimate is no better than a baseline that learns nothing."""
+
+    def loss(figures: dict[str, float]) -> float:
+        return figures["rmse"] if "rmse" in figures else -figures["balanced_accuracy"]
+
+    for name, guess in _GUESSES.items():
+        if targets := [
+            target
+            for target, own in errors.items()
+            if name in own.baselines and loss(own.figures) >= loss(own.baselines[name])
+        ]:
+            yield f"For {listed(targets)}, the model does no better on held-out rows than {guess}."
+
+
+def describe_basis(request: Request, estimate: Estimate) -> Basis:
+    scores = _scores(request, request.data.y[estimate.rows], estimate.predicted)
+    return Basis(estimate.method, _covers(request.data), len(estimate.rows), *scores)
+
+
+def describe_test(request: Request, predicted: Floats) -> Tested:
+    test = request.attachment.test
+    assert test is not None
+    errors = _errors(request, test.y, predicted, {} if test.last is None else {"last_value": test.last})
+    return Tested(len(test.y), *_scores(request, test.y, predicted), errors)
+
+
+def last_value_score(request: Request) -> float | None:
+    """For a forecast, the score on the search's own folds of repeating each target's latest known value."""
+    job, data, last = request.job, request.data, request.attachment.last
+    if last is None:
+        return None
+    splits = inner_splits(data, Split(job.seed, job.gap), job.folds)
+    rows = np.concatenate([split_rows(data, split)[1] for split in splits])
+    return _scores(request, data.y[rows], last[rows])[0]
+
+
+def _choice(request: Request, expansion: Expansion) -> Choice:
+    candidate, schema = expansion.candidate, request.attachment.schema
+    return Choice(
+        targets=tuple(schema.targets[target] for target in expansion.targets),
+        params=parameters(candidate, request.job),
+        kernel=candidate.kernel,
+        preprocessing=candidate.preprocessing,
+        dropped_features=dropped_features(candidate, schema),
+        support_vectors=len(expansion.support),
+        varimax_loadings=_loadings(expansion, schema),
+    )
+
+
+def _loadings(expansion: Expansion, schema: Schema) -> dict[str, list[float]] | None:
+    transform = expansion.transform
+    loadings = varimax_loadings(transform)
+    if loadings is None:
+        return None
+    names = (
+        schema.features[feature] + ("" if code < 0 else f"={schema.categories[feature][code]}")
+        for feature, code in zip(transform.source.tolist(), transform.category.tolist(), strict=True)
+    )
+    return dict(zip(names, loadings.tolist(), strict=True))
+
+
+def _covers(data: Dataset) -> str:
+    if data.roles is not None or data.fold is not None:
+        return "folds like those given"
+    if data.time is not None:
+        return "later times" if data.group is None else "unseen groups at later times"
+    return "new rows like these" if data.group is None else "unseen groups"
+
+
+def _scores(request: Request, y: Floats, predicted: Floats) -> tuple[float, dict[str, float]]:
+    """The job's metric, with the search's own means and variances, so that it compares with the search's."""
+    scores = _measure(request.job.metric, y, predicted, _reference(request.data.y, request.data.classes))
+    known = scores[~np.isnan(scores)]
+    by_target = dict(zip(request.attachment.schema.targets, scores.tolist(), strict=True))
+    return float(known.mean()) if known.size else np.nan, by_target
+
+
+def _errors(
+    request: Request, y: Floats, predicted: Floats, baselines: dict[str, Floats]
+) -> dict[str, Errors]:
+    """For each target, the usual figures in its own units. R² is against these rows' variance, if any."""
+    names = ("accuracy", "balanced-accuracy") if request.data.classes else ("rmse", "mae", "r2")
+    reference = _reference(y, request.data.classes)
+    undefined = np.outer(np.fmin.reduce(y) == np.fmax.reduce(y), [name == "r2" for name in names])
+
+    def figures(values: Floats) -> list[dict[str, float]]:
+        measured = np.array([_measure(name, y, values, reference) for name in names]).T
+        table = np.where(undefined, np.nan, measured).tolist()
+        return [dict(zip((name.replace("-", "_") for name in names), row, strict=True)) for row in table]
+
+    own, others = figures(predicted), {name: figures(values) for name, values in baselines.items()}
+    return {
+        target: Errors(own[t], {name: other[t] for name, other in others.items()})
+        for t, target in enumerate(request.attachment.schema.targets)
+    }
+
+
+def _reference(y: Floats, classes: int) -> Reference:
+    return Reference(y, classes and classes + 1)  # a test file may hold a class that training never saw
+
+
+def _measure(metric: str, y: Floats, predicted: Floats, reference: Reference) -> Floats:
+    """Over the cells that have both a value and a prediction."""
+    return METRICS[metric].of(np.where(np.isnan(predicted), np.nan, y), predicted, reference)

@@ -1,0 +1,70 @@
+"""A summary in words, for the terminal and the report alike."""
+
+from svmfleet.core.candidate import Preprocessing
+from svmfleet.results.error_table import figure
+from svmfleet.results.summary import Basis, Choice, Summary, Tested
+from svmfleet.tables.wording import counted
+
+NO_ESTIMATE = "The error to expect on new rows was not estimated."
+_NAMED_FEATURES = 6
+
+
+def search_score(summary: Summary) -> list[str]:
+    lines = [
+        f"Search score: {summary.metric} {figure(summary.best.search_score)}, the best of"
+        f" {summary.evaluations:,} tried in {summary.seconds.search:.2f} s."
+        " It chose the model, so it is optimistic."
+    ]
+    if summary.last_value_score is not None:
+        score = figure(summary.last_value_score)
+        lines.append(f"Repeating the last value scores {summary.metric} {score} on the same folds.")
+    return lines
+
+
+def estimate_heading(basis: Basis) -> str:
+    return f"Error to expect on {basis.covers} ({basis.method}, {counted(basis.rows, 'row')})"
+
+
+def tested_heading(test: Tested, metric: str) -> str:
+    return f"On the test rows ({test.rows:,}), {metric} {figure(test.score)}"
+
+
+def leading_features(summary: Summary) -> list[str]:
+    shares = sorted(summary.relevance.items(), key=lambda pair: -pair[1])
+    if len(shares) < 2 or not shares[0][1] > 0:
+        return []
+    leaders = ", ".join(f"{name} {share:.0%}" for name, share in shares[:_NAMED_FEATURES])
+    return [f"Features that matter most: {leaders}"]
+
+
+def chosen_models(summary: Summary) -> list[str]:
+    best = summary.best
+    if len(best.choices) == 1:
+        bias = ", one bias for all targets" if best.outputs == "shared-bias" else ""
+        return [f"Best model: {summary.model}, {_choice(best.choices[0])}{bias}"]
+    owners = {target: choice for choice in best.choices for target in choice.targets}
+    lines = [f"  {target}: {_choice(owners[target])}" for target in summary.targets]
+    return [f"Best model: {summary.model}, tuned for each target", *lines]
+
+
+def _choice(choice: Choice) -> str:
+    parts = [f"{choice.kernel} kernel"]
+    for name, value in choice.params.items():
+        parts.append("a width per feature" if name == "widths" else f"{name}={value:.4g}")
+    parts += _preprocessing(choice.preprocessing)
+    if dropped := choice.dropped_features:
+        named = len(dropped) <= _NAMED_FEATURES
+        parts.append(f"without {', '.join(dropped) if named else f'{len(dropped)} of the features'}")
+    return ", ".join(parts)
+
+
+def _preprocessing(how: Preprocessing) -> list[str]:
+    """Where it is not the default, since the parameters hold only on data prepared in the same way."""
+    steps = {
+        "long tails compressed": how.unskew,
+        f"features scaled from {how.low:g} to {how.high:g}": how.scale_x == "minmax",
+        "features not scaled": how.scale_x == "none",
+        "targets not scaled": how.scale_y == "none",
+        f"PCA {how.pca:g}": how.pca,
+    }
+    return [step for step, used in steps.items() if used]
