@@ -11,6 +11,7 @@ import zmq
 from zmq.utils import z85
 
 from svmfleet.core.errors import InputError
+from svmfleet.core.text import decode
 
 MIN_TOKEN = 20
 _MAX_TOKEN = 1024
@@ -44,8 +45,10 @@ def given_token(file: Path | None = None) -> str | None:
     if file is None:
         return os.environ.get("SVMFLEET_TOKEN", "").strip() or None
     try:
-        with file.open(encoding="utf-8-sig", errors="replace") as stream:
-            return stream.read(2 * _MAX_TOKEN).strip()
+        with file.open("rb") as stream:
+            return decode(stream.read(4 * _MAX_TOKEN))[0].strip()
+    except InputError:
+        raise InputError(f"The token file {file} does not hold text.") from None
     except OSError as error:
         raise InputError(f"Cannot read the token file {file}: {error.strerror}.") from None
 

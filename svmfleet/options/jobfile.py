@@ -1,6 +1,7 @@
 """Job files: the options as TOML."""
 
 import os
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,10 +10,15 @@ from typing import Any
 from msgspec import structs
 
 from svmfleet.core.errors import InputError
+from svmfleet.core.text import decode
 from svmfleet.options.definitions import JobOptions, Options, make_options
 
 FORMAT = 1
 _PATHS = ("data", "test", "out")
+_BACKSLASHES = (
+    "Between double quotes a backslash starts an escape, such as \\t for a tab. Put a Windows path in"
+    " single quotes, as in 'runs\\test.csv', or write it with forward slashes."
+)
 
 
 def with_job_file(file: str | os.PathLike[str] | None, given: Mapping[str, Any]) -> Options:
@@ -36,12 +42,16 @@ def job_file_text(options: JobOptions) -> str:
 
 
 def _read(file: Path) -> dict[str, Any]:
+    text = ""
     try:
-        values = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+        text, _ = decode(file.read_bytes())
+        values = tomllib.loads(text)
     except OSError as error:
         raise InputError(f"Cannot read the job file {file}: {error.strerror}.") from None
     except (ValueError, RecursionError) as error:
-        raise InputError(f"The job file {file} is not valid TOML: {error}.") from None
+        advice = f" {_BACKSLASHES}" if re.search(r'=\s*"[^"\n]*\\', text) else ""
+        problem = str(error).rstrip(".")
+        raise InputError(f"The job file {file} is not valid TOML: {problem}.{advice}") from None
     if (version := values.pop("job_format", FORMAT)) != FORMAT:
         raise InputError(
             f"The job file {file} has format {version!r}, and this svmfleet reads format {FORMAT}."
@@ -50,5 +60,7 @@ def _read(file: Path) -> dict[str, Any]:
     values = {name.replace("-", "_"): value for name, value in values.items()}
     for name in _PATHS:
         if isinstance(values.get(name), str) and values[name] != "-":
+            if re.search(r"[\0-\x1f]", values[name]):
+                raise InputError(f"In the job file {file}, {name} is {values[name]!r}. {_BACKSLASHES}")
             values[name] = str(file.parent / values[name])
     return values
