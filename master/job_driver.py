@@ -10,9 +10,9 @@ from msgspec import Struct, structs
 from svmfleet.core.data import Dataset
 from svmfleet.core.errors import InputError, SvmfleetError
 from svmfleet.core.jobs.job import Job, Outcome
+from svmfleet.core.numerics import NUMERICS
 from svmfleet.core.strategy import Driver, Progress, Strategy
 from svmfleet.core.tasks.types import (
-    NUMERICS,
     Fit,
     Fitted,
     Ran,

@@ -195,7 +195,7 @@ def version() -> str:
     """What a master, its workers and whoever submits to it must have in common."""
     from importlib import metadata
 
-    from svmfleet.core.tasks.types import NUMERICS
+    from svmfleet.core.numerics import NUMERICS
 
     return f"{metadata.version('svmfleet')} (numerics {NUMERICS})"
 

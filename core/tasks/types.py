@@ -10,9 +10,6 @@ from svmfleet.core.folds import Split
 from svmfleet.core.model import Expansion
 from svmfleet.core.search.space import Space
 
-# Raise this with any change that moves a task's result: journals then compute their tasks again.
-NUMERICS = 1
-
 Setting = bool | int | float | str
 
 

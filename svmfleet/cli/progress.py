@@ -30,7 +30,7 @@ class ProgressBar:
             None  # a watched or resumed job starts part of the way along
         )
         self._bar: Any = None
-        self._compiling = False
+        self._told_of_compiling = False
 
     def __enter__(self) -> Self:
         return self
@@ -42,13 +42,12 @@ class ProgressBar:
     def __call__(self, progress: "Progress") -> None:
         now = time.monotonic()
         if progress.stage == "compile":
-            if not self._compiling:
+            if not self._told_of_compiling:
                 if self._bar is not None:
                     self._bar.clear()
                 tell(_COMPILING)
-            self._compiling, self._start = True, now
+            self._told_of_compiling, self._start = True, now
             return
-        self._compiling = False
         if self._origin is None and progress.fraction > 0:
             self._origin = now, progress.fraction
         if now < self._due:

@@ -21,6 +21,7 @@ def shown(monkeypatch, stream, time_limit=None):
     monkeypatch.setattr("sys.stderr", stream)
     with ProgressBar("nmse", time_limit) as show:
         show(Progress("compile"))
+        show(Progress("search"))
         show(Progress("compile"))
         for second in range(1, 26):
             clock.monotonic = lambda second=second: second

@@ -1,8 +1,11 @@
 """The LIBSVM export, run through LIBSVM's own programs."""
 
+import ctypes
 import json
+import os
 import shutil
 import subprocess
+from ctypes.util import find_library
 
 import numpy as np
 import pandas as pd
@@ -24,11 +27,30 @@ def sparse_text(X, first=1, labels=None):
     )
 
 
+def need(found):
+    if not found:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("LIBSVM is missing (on Debian: libsvm-tools)")
+    return found
+
+
+def library_values(path, rows, pairs):
+    """The decision values that LIBSVM's C library gives from a model file."""
+    library = ctypes.CDLL(need(find_library("svm")))
+    library.svm_load_model.restype = ctypes.c_void_p
+    model = ctypes.c_void_p(library.svm_load_model(bytes(path)))
+    assert model, "LIBSVM cannot read the file"
+    node = np.dtype([("index", np.intc), ("value", np.float64)], align=True)
+    values = np.empty((len(rows), pairs))
+    for row, out in zip(rows, values, strict=True):
+        nodes = np.array([*enumerate(row, 1), (-1, 0)], node)
+        library.svm_predict_values(model, nodes.ctypes, out.ctypes)
+    return values
+
+
 @pytest.fixture
 def libsvm(tmp_path):
     """`libsvm(model, X)` gives (rows, targets) from svm-scale and svm-predict."""
-    if not (shutil.which("svm-scale") and shutil.which("svm-predict")):
-        pytest.skip("LIBSVM's programs are not installed (on Debian: libsvm-tools)")
+    need(shutil.which("svm-scale") and shutil.which("svm-predict"))
 
     def run(*command):
         return subprocess.run(command, cwd=tmp_path, check=True, capture_output=True, text=True).stdout
@@ -119,15 +141,12 @@ def test_a_forecast_s_lags_follow_the_columns(libsvm, fitted):
 
 
 def test_libsvm_s_library_reads_every_digit(fitted, plant, tmp_path):
-    svmutil = pytest.importorskip("libsvm.svmutil", reason="libsvm-official is not installed")
     X, y = plant(80)
     model = fitted(X, y["svc"], Candidate(C=10, gamma=1 / 3), model="svc")
     (tmp_path / "model").write_text(to_libsvm(model)["target1.model"])
     (part,) = model.fitted.expansions
-    _, _, values = svmutil.svm_predict(
-        [], part.transform(X), svmutil.svm_load_model(str(tmp_path / "model")), "-q"
-    )
-    assert np.array(values) == pytest.approx(part.values(X), abs=1e-11)
+    values = library_values(tmp_path / "model", part.transform(X), pairs=len(part.bias))
+    assert values == pytest.approx(part.values(X), abs=1e-11)
 
 
 @pytest.mark.parametrize(
