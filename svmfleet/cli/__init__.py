@@ -15,6 +15,7 @@ from svmfleet.core.errors import InputError, SvmfleetError
 _COMMANDS = {
     "tune": "tune",
     "predict": "predict",
+    "optimise": "optimise",
     "compare": "compare",
     "export": "export",
     "ui": "ui",
@@ -30,6 +31,7 @@ _COMMANDS = {
     "resume": "fleet",
     "delete": "fleet",
 }
+_SPELLINGS = {"optimize": "optimise"}
 
 
 class _Commands(click.Group):
@@ -39,6 +41,7 @@ class _Commands(click.Group):
         return list(_COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        cmd_name = _SPELLINGS.get(cmd_name, cmd_name)
         if cmd_name not in _COMMANDS:
             return None
         command: click.Command = getattr(import_module(f"{__name__}.{_COMMANDS[cmd_name]}"), cmd_name)

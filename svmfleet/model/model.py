@@ -4,7 +4,7 @@ import math
 import os
 import warnings
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from msgspec import Struct
@@ -15,11 +15,16 @@ from svmfleet.core.errors import InputError
 from svmfleet.core.model import Predictor
 from svmfleet.model import file as modelfile
 from svmfleet.model.training_range import TrainingRange
+from svmfleet.optimise.design import Design
 from svmfleet.storage import drafts
 from svmfleet.tables.dataset.encode import encode
 from svmfleet.tables.limits import LIMITS
 from svmfleet.tables.options import ReadOptions
 from svmfleet.tables.schema import Schema
+
+if TYPE_CHECKING:
+    from svmfleet.optimise.settings import Settings
+    from svmfleet.optimise.specification import Texts, Values
 
 FILE_NAME = "model.svmf"
 _MAX_DEGREE = 1000
@@ -37,6 +42,7 @@ class Model(Struct, frozen=True, eq=False):
     extent: TrainingRange
     residuals: tuple[Floats, ...] = ()  # for each target, the sizes of the held-out errors, ascending
     flat: bool = False  # predictions are a vector rather than a matrix
+    design: Design | None = None  # for `optimise`
 
     def __post_init__(self) -> None:
         expansions, targets = self.fitted.expansions, len(self.schema.targets)
@@ -51,6 +57,8 @@ class Model(Struct, frozen=True, eq=False):
             raise ValueError("the residuals do not match the targets")
         if not all(1 <= expansion.candidate.degree <= _MAX_DEGREE for expansion in expansions):
             raise ValueError("the kernel's degree is out of range")
+        if self.design and self.design.low.shape != (len(self.schema.features),):
+            raise ValueError("the design does not match the features")
         if forecast := self.schema.forecast:
             steps = forecast.horizon, *forecast.lags
             if not (
@@ -82,6 +90,37 @@ class Model(Struct, frozen=True, eq=False):
     def outside_training(self, X: Any) -> Mask:
         """True for each row that lies far from the training rows. Its prediction and interval mean little."""
         return self.extent.outside(self._encoded(X))
+
+    def optimise(
+        self,
+        *,
+        maximise: "Texts" = (),
+        minimise: "Texts" = (),
+        require: "Texts" = (),
+        fix: "Values" = (),
+        range: "Values" = (),
+        chance: float = 0.9,
+        count: int | None = None,
+        interval: float | None = None,
+    ) -> "Settings":
+        """A few distinct settings of the features, like the training rows, that best meet a specification.
+
+        The arguments are the options of `svmfleet optimise`, each a text or a list of them, such as
+        `require="impurity<=4"`. `fix` may also be a dict of values, and `range` one of (low, high) pairs.
+        If no setting is predicted to meet the requirements, a `SvmfleetError` says which is in the way.
+        """
+        from svmfleet.model.surface import surface_of
+        from svmfleet.optimise.settings import find_settings
+        from svmfleet.optimise.specification import Specification
+
+        surface = surface_of(self)
+        wanted = Specification(self.schema, surface.responses, surface.design)
+        wanted.aim(maximise, "--maximise", -1)
+        wanted.aim(minimise, "--minimise", 1)
+        wanted.require(require)
+        wanted.bound(range)
+        wanted.fix(fix)
+        return find_settings(surface, wanted, chance, count, interval)
 
     def margins(self, level: float) -> Floats:
         """Split-conformal half-widths: the ⌈(n + 1)·level⌉-th smallest of a target's n held-out errors."""

@@ -11,6 +11,7 @@ from svmfleet.core.jobs.job import Outcome
 from svmfleet.master.finished import Finished
 from svmfleet.model.model import Model
 from svmfleet.model.training_range import fit_training_range
+from svmfleet.optimise.design import fit_design
 from svmfleet.options.request import Request
 from svmfleet.results import describing
 from svmfleet.results.summary import Json, Summary, as_json
@@ -69,7 +70,8 @@ class Findings:
             errors = np.abs(estimate.predicted - data.y[estimate.rows])
             residuals = tuple(np.sort(sizes[~np.isnan(sizes)]) for sizes in errors.T)
         extent = fit_training_range(data.x, used, data.categorical)
-        return Model(fitted, attachment.schema, extent, residuals, attachment.flat)
+        design = fit_design(data, self.outcome.relevance)
+        return Model(fitted, attachment.schema, extent, residuals, attachment.flat, design=design)
 
     @cached_property
     def test_predictions(self) -> Floats | None:
