@@ -1,8 +1,10 @@
 """Talks to a master: submits jobs, watches and manages them, and fetches what they produced."""
 
+import secrets
 import time
-from collections.abc import Generator, Iterator, Mapping, Sequence
-from typing import Self, TypeVar
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import count
+from typing import Literal, Self, TypeVar
 
 from svmfleet.core.errors import InputError, SvmfleetError
 from svmfleet.protocol.blobs import Download, describe, serve
@@ -10,12 +12,15 @@ from svmfleet.protocol.keys import derive_keys
 from svmfleet.protocol.messages import (
     Ask,
     Blob,
+    Bye,
     Chunk,
+    Failure,
     Fetch,
     FromMaster,
     JobInfo,
     Jobs,
     Parts,
+    Ping,
     Refused,
     Submit,
     Survey,
@@ -28,18 +33,32 @@ from svmfleet.protocol.messages import (
 from svmfleet.protocol.sockets import Link, Unreachable, WrongToken
 
 M = TypeVar("M", bound=FromMaster)
+T = TypeVar("T")
 
-_REPLY_SECONDS = 60.0  # storing a large data set on a slow disk takes a while
+# A number means whichever job has it now. A JobInfo means that very job, even on a master that was restored
+# from an older copy of its state and has given the number to another.
+JobRef = int | JobInfo
+
+SILENCE_SECONDS = 4.0  # a master that answers no ping for this long is taken to be frozen
+_TRANSFER_SILENCE_SECONDS = 60.0  # on a slow network, a ping waits behind the chunks
 _OUTAGE_SECONDS = 600.0
+_WAIT_SECONDS = 0.1  # Windows hears Ctrl-C only between waits
+_WAITS_A_PING = 5
 
 
 class Client:
-    """For one thread at a time. It connects on first use, and again after the connection has broken."""
+    """For one thread at a time. It connects on first use, and again after the connection has broken.
 
-    def __init__(self, address: str, token: str) -> None:
+    Once it has reached the master, `submit`, `watch` and the downloads outlast an outage of ten minutes, and
+    call `on_outage` meanwhile. The other methods raise Unreachable within seconds.
+    """
+
+    def __init__(self, address: str, token: str, on_outage: Callable[[], None] = lambda: None) -> None:
         self._address = address
         self._keys = derive_keys(token)
+        self._on_outage = on_outage
         self._link: Link | None = None
+        self._reached = False
 
     def __enter__(self) -> Self:
         return self
@@ -52,80 +71,122 @@ class Client:
             self._link.close()
             self._link = None
 
-    def submit(self, name: str, job: bytes, data: bytes, attachment: bytes = b"") -> int:
-        """Takes a packed Job and Dataset. Returns the job's number once all is on the master's disk."""
+    def submit(self, name: str, job: bytes, data: bytes, attachment: bytes = b"") -> JobInfo:
+        """Takes a packed Job and Dataset. Returns once all is on the master's disk."""
         parts = Parts(describe(job), describe(data), describe(attachment))
-        contents = {
-            b.digest: content for b, content in zip(parts.blobs, (job, data, attachment), strict=True)
-        }
-        return self._call([Submit(version(), inert(name), parts)], Jobs, contents).jobs[0].number
+        offer = {b.digest: content for b, content in zip(parts.blobs, (job, data, attachment), strict=True)}
+        submit = Submit(version(), inert(name), parts, secrets.token_hex(16))
+        return self._patiently(lambda: self._call([submit], Jobs, offer, _TRANSFER_SILENCE_SECONDS)).jobs[0]
 
     def jobs(self) -> tuple[JobInfo, ...]:
         return self._call([Survey("jobs")], Jobs).jobs
 
-    def workers(self) -> tuple[WorkerInfo, ...]:
-        return self._call([Survey("workers")], Workers).workers
+    def workers(self, *, absent: bool = False) -> tuple[WorkerInfo, ...]:
+        """Those that are connected. With `absent`, also those that were lost or left in the last day."""
+        infos = self._call([Survey("workers")], Workers).workers
+        return tuple(info for info in infos if absent or info.connected)
 
-    def status(self, job: int) -> JobInfo:
-        return self._call([Ask("status", job)], Jobs).jobs[0]
+    def status(self, job: JobRef) -> JobInfo:
+        return self._call([_ask("status", job)], Jobs).jobs[0]
 
-    def cancel(self, job: int) -> None:
-        self._call([Ask("cancel", job)], Jobs)
+    def cancel(self, job: JobRef) -> None:
+        self._call([_ask("cancel", job)], Jobs)
 
-    def resume(self, job: int) -> None:
+    def resume(self, job: JobRef) -> None:
         """Carry on with a job that failed or was cancelled."""
-        self._call([Ask("resume", job)], Jobs)
+        self._call([_ask("resume", job)], Jobs)
 
-    def delete(self, job: int) -> None:
-        self._call([Ask("delete", job)], Jobs)
+    def delete(self, job: JobRef) -> None:
+        self._call([_ask("delete", job)], Jobs)
 
-    def parts(self, job: int) -> Parts:
+    def parts(self, job: JobRef) -> Parts:
         """What `download` can fetch of a job that is done."""
-        return self._call([Ask("parts", job)], Parts)
+        info = job if isinstance(job, JobInfo) else self.status(job)
+        return self._patiently(lambda: self._call([_ask("parts", info)], Parts))
 
     def download(self, blob: Blob) -> bytes:
         download = Download(blob)
+
+        def next_chunk() -> Chunk:
+            self._drop_broken_link()
+            if self._link is None:
+                download.reconnected()
+            return self._exchange(download.requests(), Chunk, {}, _TRANSFER_SILENCE_SECONDS)
+
         try:
             while not download.done:
-                download.add(self._call(download.requests(), Chunk))
+                download.add(self._patiently(next_chunk))
         except BaseException:
             self.close()  # chunks may still be on their way
             raise
         return b"".join(download.chunks)
 
-    def watch(self, job: int) -> Iterator[JobInfo | None]:
+    def watch(self, job: JobRef) -> Iterator[JobInfo | None]:
         """The job's status until it is done; None while the master is away. Raises if it ends otherwise."""
-        info = self.status(job)
-        start = time.monotonic()
-        while info.state == "running":
-            yield info
-            time.sleep(min(0.005 + (time.monotonic() - start) / 50, 0.2))  # a short job ends promptly
-            info = yield from self._status_when_back(job)
-        if info.state != "done":
-            raise _error(info.error or Refused(f"Job {job} was cancelled."))
-        yield info
-
-    def _status_when_back(self, job: int) -> Generator[None, None, JobInfo]:
-        deadline = time.monotonic() + _OUTAGE_SECONDS
+        info = job if isinstance(job, JobInfo) else self.status(job)
+        start, away_since = time.monotonic(), None
         while True:
             try:
-                return self.status(job)
-            except (Unreachable, WrongToken) as error:  # a proxy whose master is away looks like the latter
-                if time.monotonic() > deadline:
-                    raise Unreachable(f"{error} Job {job} goes on when the master is back.") from None
-            yield None
+                info = self.status(info)
+            except (Unreachable, WrongToken) as error:
+                away_since = away_since or time.monotonic()
+                self._bear(error, away_since, f" Job {info.number} goes on when the master is back.")
+                yield None
+                continue
+            if info.state not in ("running", "done"):
+                raise _error(info.error or Failure(f"Job {info.number} was cancelled."))
+            yield info
+            if info.state == "done":
+                return
+            time.sleep(min(0.005 + (time.monotonic() - start) / 50, 0.2))  # a short job ends promptly
+            away_since = None
 
-    def _call(self, requests: Sequence[ToMaster], kind: type[M], offer: Mapping[bytes, bytes] = {}) -> M:
+    def _patiently(self, attempt: Callable[[], T]) -> T:
+        """`attempt` must do no harm when it is repeated."""
+        since = None
+        while True:
+            try:
+                return attempt()
+            except (Unreachable, WrongToken) as error:
+                self._bear(error, since := since or time.monotonic())
+
+    def _bear(self, error: Unreachable | WrongToken, since: float, advice: str = "") -> None:
+        """Once the token has worked, a refusal is more likely a proxy whose master is away."""
+        if not self._reached:
+            raise error
+        if time.monotonic() - since > _OUTAGE_SECONDS:
+            raise Unreachable(f"{error}{advice}") from None
+        self._on_outage()
+        time.sleep(_WAIT_SECONDS)
+
+    def _call(
+        self,
+        requests: Sequence[ToMaster],
+        kind: type[M],
+        offer: Mapping[bytes, bytes] = {},
+        silence: float = SILENCE_SECONDS,
+    ) -> M:
+        self._drop_broken_link()
+        return self._exchange(requests, kind, offer, silence)
+
+    def _drop_broken_link(self) -> None:
         if self._link and self._link.has_broken():
             self.close()
+
+    def _exchange(
+        self, requests: Sequence[ToMaster], kind: type[M], offer: Mapping[bytes, bytes], silence: float
+    ) -> M:
         try:
             link = self._link = self._link or Link(self._address, self._keys)
+            self._reached = True
             for request in requests:
                 link.send(request)
-            while isinstance(reply := _await(link), Fetch):
+            while isinstance(reply := _await(link, silence), Fetch):
                 link.send(serve(reply, offer))
             if isinstance(reply, kind):
                 return reply
+            if isinstance(reply, Bye):
+                raise Unreachable(f"The master at {link.address} had given this upload up.")
             raise _error(
                 reply if isinstance(reply, Refused) else Refused("The master's reply made no sense.")
             )
@@ -134,12 +195,25 @@ class Client:
             raise
 
 
-def _await(link: Link) -> FromMaster:
-    for _ in range(int(_REPLY_SECONDS * 10)):  # Windows hears Ctrl-C only between waits
-        if (reply := link.receive(0.1)) is not None:
+def _ask(action: Literal["status", "cancel", "resume", "delete", "parts"], job: JobRef) -> Ask:
+    return Ask(action, job.number, job.id) if isinstance(job, JobInfo) else Ask(action, job)
+
+
+def _await(link: Link, silence: float) -> FromMaster:
+    """It counts waits and reads no clock, so that a client that was suspended does not blame the master."""
+    heard = 0
+    for wait in count(1):
+        reply = link.receive(_WAIT_SECONDS)
+        if isinstance(reply, Ping):
+            heard = wait
+        elif reply is not None:
             return reply
+        if (wait - heard) * _WAIT_SECONDS > silence or wait * _WAIT_SECONDS > _OUTAGE_SECONDS:
+            break
+        if wait % _WAITS_A_PING == 0:
+            link.send(Ping())
     raise Unreachable(f"The master at {link.address} has stopped answering.")
 
 
-def _error(refusal: Refused) -> SvmfleetError:
+def _error(refusal: Refused | Failure) -> SvmfleetError:
     return (InputError if refusal.bad_input else SvmfleetError)(refusal.reason)

@@ -1,33 +1,33 @@
-"""Joins the scheduler to the world: workers' sessions on one side, and the jobs' runners on the other."""
+"""Joins the scheduler to the world: workers' sessions on one side, and the jobs' threads on the other."""
 
 import time
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from itertools import count
+from typing import Literal
 
 from msgspec import structs
 
 from svmfleet.master.catalogue import with_progress
 from svmfleet.master.job_driver import Ticket
 from svmfleet.master.job_thread import Delivery, JobThread, Update
-from svmfleet.master.scheduler import Evict, Fail, Scheduler, Skip, Tell
+from svmfleet.master.roster import Absentees, free_name
+from svmfleet.master.scheduler import Evict, Fail, Scheduler, Skip, Tell, WorkerState
 from svmfleet.protocol.blobs import Download, TransferError
 from svmfleet.protocol.logs import log
 from svmfleet.protocol.messages import (
     BEAT_SECONDS,
     CHUNK,
-    MAX_NAME,
     MAX_TEXT,
     Blob,
     Bye,
     Chunk,
+    Failure,
     FromMaster,
     Hello,
     JobInfo,
     Order,
     Orders,
-    Refused,
     Report,
     Reports,
     WorkerInfo,
@@ -42,6 +42,7 @@ class _Session:
     peer: bytes
     hello: Hello
     name: str
+    state: WorkerState  # the scheduler's, which forgets it as soon as the lease runs out
     tasks: int = 0
     stored: list[bytes] = field(default_factory=list)  # goes out with the next orders
     arriving: dict[bytes, tuple[Report, Download]] = field(default_factory=dict)  # large results, by key
@@ -49,7 +50,7 @@ class _Session:
 
 @dataclass(eq=False)
 class _Active:
-    runner: JobThread
+    job_thread: JobThread
     tickets: dict[bytes, Ticket] = field(default_factory=dict)
     started: bool = False
 
@@ -58,7 +59,7 @@ class Dispatcher:
     """Lives on the server's loop, and never waits."""
 
     def __init__(
-        self, send: Callable[[bytes, FromMaster], bool], on_end: Callable[[JobThread, bytes | Refused], None]
+        self, send: Callable[[bytes, FromMaster], bool], on_end: Callable[[JobThread, bytes | Failure], None]
     ) -> None:
         self._send = send
         self._on_end = on_end
@@ -66,28 +67,29 @@ class Dispatcher:
         self._active: dict[int, _Active] = {}
         self._sessions: dict[str, _Session] = {}
         self._peers: dict[bytes, _Session] = {}
+        self._absentees = Absentees()
         self._beat = 0.0
 
     @property
-    def runners(self) -> dict[int, JobThread]:
-        return {number: active.runner for number, active in self._active.items()}
+    def job_threads(self) -> dict[int, JobThread]:
+        return {number: active.job_thread for number, active in self._active.items()}
 
-    def start_job(self, runner: JobThread) -> None:
-        self._active[runner.number] = _Active(runner)
-        self._scheduler.add_job(runner.number)
+    def start_job(self, job_thread: JobThread) -> None:
+        self._active[job_thread.number] = _Active(job_thread)
+        self._scheduler.add_job(job_thread.number)
 
     def stop_job(self, number: int) -> None:
         if active := self._active.pop(number, None):
-            active.runner.inbox.put("stop")
+            active.job_thread.inbox.put("stop")
             self._scheduler.remove_job(number)
 
     def update(self, update: Update) -> None:
-        for delivery in [*update.stored, *(() if update.end is None else update.runner.unread())]:
+        for delivery in [*update.stored, *(() if update.end is None else update.source.unread())]:
             if session := self._sessions.get(delivery.worker):
                 session.stored.append(delivery.ticket.key)
-        number = update.runner.number
+        number = update.source.number
         active = self._active.get(number)
-        if active is None or active.runner is not update.runner:
+        if active is None or active.job_thread is not update.source:
             return
         for ticket in update.tickets:
             active.tickets[ticket.key] = ticket
@@ -102,17 +104,15 @@ class Dispatcher:
         active, state = self._active.get(info.number), self._scheduler.jobs.get(info.number)
         if active is None or state is None:
             return info
-        info = with_progress(info, active.runner.progress)
-        return structs.replace(info, running=state.running, stage=info.stage if self._sessions else "waiting")
+        info = with_progress(info, active.job_thread.progress)
+        if not self._sessions:
+            return structs.replace(info, stage="waiting", waiting_for="a worker")
+        return structs.replace(info, running=state.running)
 
     def workers(self) -> tuple[WorkerInfo, ...]:
-        infos = []
-        for worker, session in self._sessions.items():
-            state, memory = self._scheduler.workers[worker], session.hello.memory
-            jobs = tuple(sorted({self._scheduler.tasks[key].job.number for key in state.held}))
-            busy, silent = min(len(state.held), state.slots), time.monotonic() - state.heard
-            infos.append(WorkerInfo(session.name, state.slots, memory, busy, session.tasks, jobs, silent))
-        return tuple(sorted(infos, key=lambda info: info.name))
+        """Those that are connected, then those that have gone."""
+        infos = [*map(self._describe, self._sessions.values()), *self._absentees.infos(time.monotonic())]
+        return tuple(sorted(infos, key=lambda info: (not info.connected, info.name)))
 
     def heard(self, peer: bytes) -> bool:
         """Renews the lease of a worker. False if the peer is none."""
@@ -128,10 +128,11 @@ class Dispatcher:
             if dead := self._sessions.get(hello.crashed):
                 self._part(dead, "crashed")
             self._scheduler.crashed(hello.crashed, hello.id)
-        taken, base = {session.name for session in self._sessions.values()}, inert(hello.name, MAX_NAME - 8)
-        name = next(name for n in count(1) if (name := f"{base} ({n})" if n > 1 else base) not in taken)
-        self._peers[peer] = self._sessions[hello.id] = _Session(peer, hello, name)
+        name = free_name(hello.name, {session.name for session in self._sessions.values()})
+        self._absentees.discard(name)
         self._scheduler.join(hello.id, hello.threads, hello.holding, time.monotonic())
+        session = _Session(peer, hello, name, self._scheduler.workers[hello.id])
+        self._peers[peer] = self._sessions[hello.id] = session
         for key in hello.holding:
             if task := self._scheduler.tasks.get(key):
                 self._note_start(self._active[task.job.number])
@@ -142,7 +143,7 @@ class Dispatcher:
     def hear(self, peer: bytes, message: Reports | Chunk | Bye) -> None:
         session = self._peers[peer]
         if isinstance(message, Bye):
-            self._part(session, "left")
+            self._part(session, "left", "left")
         elif isinstance(message, Chunk):
             self._pull(session, message)
         else:
@@ -158,17 +159,17 @@ class Dispatcher:
                 case Tell():
                     tells[instruction.worker].append(instruction)
                 case Skip(job, key) if job in self._active:
-                    self._active[job].runner.inbox.put(Delivery(self._active[job].tickets.pop(key), None))
+                    self._active[job].job_thread.inbox.put(Delivery(self._active[job].tickets.pop(key), None))
                 case Fail(job, reason) if job in self._active:
-                    self._end(job, Refused(reason[:MAX_TEXT]))
+                    self._end(job, Failure(reason[:MAX_TEXT]))
                 case Evict(worker):
-                    self._part(self._sessions[worker], "has gone silent")
+                    self._part(self._sessions[worker], "went silent")
         beat = now - self._beat >= BEAT_SECONDS
         if beat:
             self._beat = now
         for worker in list(self._sessions if beat else tells):
             if (session := self._sessions.get(worker)) and not self._instruct(session, tells.get(worker, [])):
-                self._part(session, "is disconnected")
+                self._part(session, "was disconnected")
 
     def _instruct(self, session: _Session, tells: list[Tell]) -> bool:
         drop = tuple(tell.key for tell in tells if tell.action == "drop")
@@ -183,7 +184,9 @@ class Dispatcher:
                 if size > CHUNK:
                     batches.append([])
                     size = 0
-                batches[-1].append(Order(tell.key, active.runner.parts.data, active.tickets[tell.key].packed))
+                batches[-1].append(
+                    Order(tell.key, active.job_thread.parts.data, active.tickets[tell.key].packed)
+                )
                 size += len(batches[-1][-1].task) + 100
         first, *rest = map(tuple, batches)
         return all(
@@ -193,7 +196,7 @@ class Dispatcher:
     def _note_start(self, active: _Active) -> None:
         if not active.started:
             active.started = True
-            active.runner.inbox.put("started")
+            active.job_thread.inbox.put("started")
 
     def _report(self, session: _Session, report: Report) -> None:
         worker, key = session.hello.id, report.key
@@ -210,7 +213,7 @@ class Dispatcher:
         elif (job := self._scheduler.finish(worker, key, report.seconds)) is not None:
             session.tasks += 1
             ticket = self._active[job].tickets.pop(key)
-            self._active[job].runner.inbox.put(
+            self._active[job].job_thread.inbox.put(
                 Delivery(ticket, report.result, worker, session.name, report.seconds)
             )
 
@@ -222,7 +225,7 @@ class Dispatcher:
                 if chunk is not None:
                     download.add(chunk)
             except TransferError:
-                if key in self._scheduler.workers[session.hello.id].held:
+                if key in session.state.held:
                     self._part(session, "sent a damaged result")
                     return
             else:
@@ -234,12 +237,23 @@ class Dispatcher:
             del session.arriving[key]
             chunk = None
 
-    def _end(self, number: int, end: bytes | Refused) -> None:
-        runner = self._active[number].runner
+    def _end(self, number: int, end: bytes | Failure) -> None:
+        job_thread = self._active[number].job_thread
         self.stop_job(number)
-        self._on_end(runner, end)
+        self._on_end(job_thread, end)
 
-    def _part(self, session: _Session, why: str) -> None:
+    def _describe(self, session: _Session) -> WorkerInfo:
+        hello, state = session.hello, session.state
+        jobs = tuple(sorted({self._scheduler.tasks[key].job.number for key in state.held}))
+        busy, silent = min(len(state.held), state.slots), time.monotonic() - state.heard
+        return WorkerInfo(
+            session.name, state.slots, hello.memory, busy, session.tasks, jobs, silent, kind=inert(hello.kind)
+        )
+
+    def _part(self, session: _Session, why: str, state: Literal["lost", "left"] = "lost") -> None:
+        note = why if state == "left" else f"lost: it {why}"
+        info = structs.replace(self._describe(session), busy=0, jobs=(), state=state, note=note)
+        self._absentees.add(info, time.monotonic())
         del self._peers[session.peer], self._sessions[session.hello.id]
         self._scheduler.leave(session.hello.id)
         log.info("Worker %r %s; it finished %d tasks", session.name, why, session.tasks)

@@ -70,7 +70,7 @@ class JobDriver:
         self._unsaved: deque[tuple[Ticket, TaskResult | bytes]] = deque()
         self._stored = self._recall(store) if store else set()
         self._scope = (store.job, store.data, NUMERICS) if store else ()
-        self._replayed = 0
+        self._replayed = self._damaged = 0
         self._driver = Driver(strategy)
 
     @property
@@ -79,6 +79,9 @@ class JobDriver:
 
     @property
     def progress(self) -> Progress:
+        """At the end, the outcome's figures: the best so far may be from a screening on fewer rows."""
+        if self.done and isinstance(outcome := self._driver.value, Outcome):
+            return structs.replace(self._driver.progress, evaluations=len(outcome.trials), best=outcome.score)
         return structs.replace(self._driver.progress)
 
     def take(self) -> list[Ticket]:
@@ -148,22 +151,27 @@ class JobDriver:
         total = time.monotonic() - self._start
         work = tuple(Work(name, tasks, self._seconds[name]) for name, tasks in sorted(self._tasks.items()))
         resumed = [f"This job was resumed: {self._replayed:,} finished tasks came from its journal."]
-        notes = self._notes + (resumed if self._replayed else [])
+        damaged = [f"{self._damaged:,} results in the journal were damaged, and were computed again."]
+        notes = self._notes + (resumed if self._replayed else []) + (damaged if self._damaged else [])
         return Finished(self._driver.value, Seconds(self._search_seconds or total, total), work, tuple(notes))
 
     def _look_up(self, ticket: Ticket) -> bytes | None:
         if self._store is None or self.label(ticket).key not in self._stored:
             return None
-        return self._store.journal.result(self._store.job, ticket.key)
+        packed = self._store.journal.result(self._store.job, ticket.key)
+        self._damaged += packed is None
+        return packed
 
     def _recall(self, store: Store) -> set[bytes]:
-        data, numerics = store.journal.basis(store.job) or (store.data, NUMERICS)
-        if data != store.data:
+        expected = store.data.encode(), str(NUMERICS).encode()
+        data, numerics = store.journal.basis(store.job) or expected
+        if data != expected[0] and not store.job:
             raise InputError(
                 f"{store.journal.path} holds an interrupted search on other data, so it cannot be resumed."
                 " Choose another --out, or discard that search with --overwrite."
             )
-        if numerics != NUMERICS:
+        if (data, numerics) != expected:
             store.journal.drop_results(store.job)
-            self._notes.append("This job started again, because an upgrade changed the numerics.")
+            why = "an upgrade changed the numerics" if data == expected[0] else "its journal was damaged"
+            self._notes.append(f"This job started again, because {why}.")
         return store.journal.keys(store.job)

@@ -10,12 +10,12 @@ from svmfleet.core.data import Dataset
 from svmfleet.core.errors import InputError, SvmfleetError
 from svmfleet.core.jobs.job import Job
 from svmfleet.core.strategy import Progress
-from svmfleet.master.catalogue import Record
+from svmfleet.master.catalogue import Record, damaged_input
 from svmfleet.master.job_driver import TICK, JobDriver, Plan, Store, Ticket
-from svmfleet.master.journal import Journal, JournalError
+from svmfleet.master.journal import Damaged, Journal, JournalError
 from svmfleet.protocol.codec import decode, encode
 from svmfleet.protocol.logs import log
-from svmfleet.protocol.messages import MAX_TASK, Refused, explain
+from svmfleet.protocol.messages import MAX_TASK, Failure, explain
 
 
 class Delivery(NamedTuple):
@@ -27,11 +27,11 @@ class Delivery(NamedTuple):
 
 
 class Update(NamedTuple):
-    runner: "JobThread"
+    source: "JobThread"
     tickets: Sequence[Ticket] = ()
     stored: Sequence[Delivery] = ()
     expired: bool = False
-    end: bytes | Refused | None = None  # a packed Finished, or why the job failed
+    end: bytes | Failure | None = None  # a packed Finished, or why the job failed
 
 
 class JobThread:
@@ -54,19 +54,22 @@ class JobThread:
         return [news for news in left if isinstance(news, Delivery)]
 
     def _run(self) -> None:
-        end: bytes | Refused | None
+        end: bytes | Failure | None
         try:
             end = self._drive(self._driver())
         except Exception as error:
             if not isinstance(error, SvmfleetError):
                 log.exception("The strategy of job %d raised", self.number)
-            end = Refused(explain(error), isinstance(error, InputError))
+            end = Failure(explain(error), isinstance(error, InputError))
         self._post(Update(self, stored=self._unsaved, end=end))
         self.replayed.set()
 
     def _driver(self) -> JobDriver:
-        job = decode(self._journal.blob(self.parts.job.digest), Job)
-        data = decode(self._journal.blob(self.parts.data.digest), Dataset)
+        try:
+            job = decode(self._journal.blob(self.parts.job.digest), Job)
+            data = decode(self._journal.blob(self.parts.data.digest), Dataset)
+        except Damaged:
+            raise SvmfleetError(damaged_input(self.number)) from None
         store = Store(self._journal, self.parts.data.digest.hex(), self.number)
         return JobDriver(self._plan(job, data), job.time_limit, store)
 

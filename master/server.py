@@ -1,4 +1,4 @@
-"""The master's loop: it reads messages, answers clients, and leaves all waiting for the disk to a clerk."""
+"""The master's loop, which reads messages and answers clients. Another thread waits for the disk."""
 
 import sys
 import time
@@ -44,10 +44,10 @@ class Server:
         self._version = wire.version()
         self._catalogue = Catalogue(journal)
         self._complained: dict[str, float] = {}
-        intruder = partial(self._complain, "Refused a connection that does not have the token")
-        self.listener = Listener(address, derive_keys(token), intruder)
+        report_refusal = partial(self._complain, "Refused a connection that does not have the token")
+        self.listener = Listener(address, derive_keys(token), report_refusal)
         self._mailbox: Mailbox[Callable[[], object]] = Mailbox()
-        self._clerk = ThreadPoolExecutor(1, "clerk")
+        self._disk_thread = ThreadPoolExecutor(1, "disk")
         self._dispatcher = Dispatcher(self.listener.send, self._job_ended)
         self._uploads: dict[bytes, _Upload] = {}
         self._stopping = False
@@ -82,17 +82,17 @@ class Server:
                 log.info("Resuming job %d", record.info.number)
                 self._follow_catalogue(record.info)
         deadline = time.monotonic() + _REPLAY_SECONDS
-        for runner in self._dispatcher.runners.values():
-            runner.replayed.wait(max(deadline - time.monotonic(), 0))
+        for job_thread in self._dispatcher.job_threads.values():
+            job_thread.replayed.wait(max(deadline - time.monotonic(), 0))
 
     def _shut_down(self) -> None:
-        runners = self._dispatcher.runners
-        for number in runners:
+        job_threads = self._dispatcher.job_threads
+        for number in job_threads:
             self._dispatcher.stop_job(number)
         deadline = time.monotonic() + 1
-        for runner in runners.values():
-            runner.thread.join(max(deadline - time.monotonic(), 0))
-        self._clerk.shutdown()
+        for job_thread in job_threads.values():
+            job_thread.thread.join(max(deadline - time.monotonic(), 0))
+        self._disk_thread.shutdown()
         self.listener.close()
         self._mailbox.close()
 
@@ -116,27 +116,36 @@ class Server:
             case wire.Hello():
                 self._dispatcher.hello(peer, message)
             case wire.Fetch(digest, place):
-                self._later(peer, lambda: wire.Chunk(digest, place, self._journal.chunk(digest, place)))
+                self._on_disk_thread(
+                    peer, lambda: wire.Chunk(digest, place, self._journal.chunk(digest, place))
+                )
+            case wire.Submit() if known := self._catalogue.find_id(message.id):
+                return wire.Jobs((known,))
             case wire.Submit():
                 parts = structs.replace(message.parts, finished=None)
                 downloads = [Download(blob) for blob in parts.blobs]
                 self._upload(peer, _Upload(structs.replace(message, parts=parts), downloads, 0.0), None)
             case wire.Chunk() if peer in self._uploads:
                 self._upload(peer, self._uploads.pop(peer), message)
+            case wire.Chunk():
+                return wire.Bye()
+            case wire.Ping():
+                return message
             case wire.Survey("workers"):
                 return wire.Workers(self._dispatcher.workers())
             case wire.Survey():
                 records = self._catalogue.records()[-_LISTED_JOBS:]
                 return wire.Jobs(tuple(self._dispatcher.live(record.info) for record in records))
-            case wire.Ask(action, number):
-                return self._ask(peer, action, number)
+            case wire.Ask(action, number, id):
+                return self._ask(peer, action, self._catalogue.get(number, id).info)
         return None
 
-    def _ask(self, peer: bytes, action: str, number: int) -> wire.FromMaster | None:
-        catalogue = self._catalogue
+    def _ask(self, peer: bytes, action: str, stored: wire.JobInfo) -> wire.FromMaster | None:
+        catalogue, number = self._catalogue, stored.number
         if action == "parts":
-            return catalogue.finished_parts(number)
-        info = self._dispatcher.live(catalogue.get(number).info)
+            self._on_disk_thread(peer, partial(catalogue.finished_parts, number))
+            return None
+        info = self._dispatcher.live(stored)
         if action == "status":
             return wire.Jobs((info,))
         progress = Progress(info.stage, info.fraction, info.evaluations, info.best)
@@ -158,42 +167,44 @@ class Server:
                 self.listener.send(peer, request)
         else:
             blobs = {download.blob.digest: download.chunks for download in upload.downloads}
-            self._change(peer, partial(self._catalogue.add, upload.submit.name, upload.submit.parts, blobs))
+            self._change(peer, partial(self._catalogue.add, upload.submit, blobs))
 
-    def _job_ended(self, runner: JobThread, end: bytes | wire.Refused) -> None:
+    def _job_ended(self, job_thread: JobThread, end: bytes | wire.Failure) -> None:
         if isinstance(end, bytes):
-            self._change(None, partial(self._catalogue.complete, runner.number, runner.progress, end))
+            self._change(None, partial(self._catalogue.complete, job_thread.number, job_thread.progress, end))
         else:
-            self._change(None, partial(self._catalogue.stop, runner.number, runner.progress, end))
+            self._change(None, partial(self._catalogue.stop, job_thread.number, job_thread.progress, end))
 
     def _change(self, peer: bytes | None, change: Callable[[], wire.JobInfo]) -> None:
-        """Jobs change one at a time, on the clerk's thread, and the runners follow in that order."""
+        """Jobs change one at a time, on the disk's thread, and their own threads follow in that order."""
 
         def work() -> wire.Jobs:
             info = change()
             self._mailbox.put(partial(self._follow_catalogue, info))
             return wire.Jobs((info,))
 
-        self._later(peer, work)
+        self._on_disk_thread(peer, work)
 
     def _follow_catalogue(self, info: wire.JobInfo) -> None:
         if info.state != "running":
             self._dispatcher.stop_job(info.number)
-        elif info.number not in self._dispatcher.runners and (record := self._catalogue.find(info.number)):
-            runner = JobThread(
+        elif info.number not in self._dispatcher.job_threads and (
+            record := self._catalogue.find(info.number)
+        ):
+            job_thread = JobThread(
                 record,
                 self._journal,
                 self._plan,
                 lambda update: self._mailbox.put(partial(self._dispatcher.update, update)),
             )
-            self._dispatcher.start_job(runner)
+            self._dispatcher.start_job(job_thread)
 
-    def _later(self, peer: bytes | None, work: Callable[[], wire.FromMaster]) -> None:
-        def on_clerk() -> None:
+    def _on_disk_thread(self, peer: bytes | None, work: Callable[[], wire.FromMaster]) -> None:
+        def work_and_reply() -> None:
             if (reply := self._guarded(work)) and peer is not None:
                 self._mailbox.put(partial(self.listener.send, peer, reply))
 
-        self._clerk.submit(on_clerk)
+        self._disk_thread.submit(work_and_reply)
 
     def _guarded(self, work: Callable[[], wire.FromMaster | None]) -> wire.FromMaster | None:
         """No request may bring the master down."""

@@ -33,7 +33,7 @@ def run_master(
     if (token := given_token(token_file)) is not None:
         derive_keys(token)
     os.umask(0o077)  # the journal holds the users' data
-    with Journal(state / "journal.sqlite") as journal:
+    with Journal(state / "journal.sqlite", spare_room=True) as journal:
         if token is None:
             token_file = state / "token"
             token = kept_token(token_file)

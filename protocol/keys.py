@@ -12,6 +12,7 @@ from zmq.utils import z85
 
 from svmfleet.core.errors import InputError
 from svmfleet.core.text import decode
+from svmfleet.protocol.disk import sync_file, sync_names
 
 MIN_TOKEN = 20
 _MAX_TOKEN = 1024
@@ -68,7 +69,7 @@ def kept_token(file: Path) -> str:
         draft = file.with_suffix(".new")
         with open(draft, "w", opener=lambda path, flags: os.open(path, flags, 0o600)) as stream:
             stream.write(secrets.token_hex(16) + "\n")
-            stream.flush()
-            os.fsync(stream.fileno())
+        sync_file(draft)
         draft.replace(file)
+        sync_names(file.parent)
     return find_token(file)

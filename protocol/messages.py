@@ -7,7 +7,7 @@ from msgspec import Meta, Struct
 from svmfleet.core.errors import SvmfleetError
 from svmfleet.protocol.codec import DecodeError, decode, encode
 
-PROTOCOL = 1  # raise it with any change to these messages
+PROTOCOL = 2  # raise it with any change to these messages
 
 MAX_MESSAGE = 2**24
 MAX_TASK = MAX_MESSAGE // 2
@@ -16,6 +16,7 @@ MAX_BLOB = 2**31  # a data set, a model or a job's attachment
 MAX_THREADS = 4096
 MAX_NAME = 100
 MAX_TEXT = 2000
+LISTED_TARGETS = 8
 
 BEAT_SECONDS = 0.5
 LEASE_SECONDS = 15.0  # either side gives up on the other after this much silence
@@ -55,6 +56,13 @@ class Refused(_Message, frozen=True):
     bad_input: bool = False
 
 
+class Failure(Struct, frozen=True):
+    """Why a job failed."""
+
+    reason: Text
+    bad_input: bool = False
+
+
 # Between a worker and the master. One connection is one session, which starts with Hello.
 
 
@@ -66,11 +74,12 @@ class Hello(_Message, frozen=True):
     memory: Count
     holding: tuple[Key, ...] = ()  # tasks from an earlier session, running or not yet acknowledged
     crashed: Name = ""  # the id of the process that this one replaces
+    kind: Name = ""  # its system, processor and libraries, on which the last digits of a result depend
 
 
 class Order(Struct, frozen=True, array_like=True):
     key: Key
-    data: Blob
+    data: Blob | None  # None for a task that needs no table
     task: bytes
 
 
@@ -88,6 +97,7 @@ class Report(Struct, frozen=True, array_like=True):
     result: bytes | Blob | None  # None after an error or the time limit
     seconds: Annotated[float, Meta(ge=0, le=1e9)] = 0.0
     error: Text | None = None
+    too_large: bool = False  # the error is that the task or its table does not fit the worker's memory
 
 
 class Reports(_Message, frozen=True):
@@ -97,7 +107,7 @@ class Reports(_Message, frozen=True):
 
 
 class Bye(_Message, frozen=True):
-    """A worker hands its tasks back, or the master ends a session that it does not know."""
+    """A worker hands its tasks back, or the master ends a session or an upload that it does not know."""
 
 
 # Between a client and the master: one request, then one reply.
@@ -115,7 +125,11 @@ class JobInfo(Struct, frozen=True):
     evaluations: Count = 0
     best: float | None = None
     running: Count = 0  # tasks that workers hold
-    error: Refused | None = None
+    error: Failure | None = None
+    id: Name = ""  # unlike the number, never the same for two jobs, whatever happens to the master's state
+    targets: tuple[Name, ...] = ()  # the first LISTED_TARGETS
+    target_count: Count = 0
+    waiting_for: Text = ""  # in the stage "waiting", such as "a worker"
 
 
 class WorkerInfo(Struct, frozen=True):
@@ -126,6 +140,14 @@ class WorkerInfo(Struct, frozen=True):
     tasks: Count  # finished since the worker connected
     jobs: tuple[Count, ...]
     silent: float  # seconds since the master last heard from it
+    # Resting: it keeps crashing, and gets no tasks for a while. Lost: it went without a word.
+    state: Literal["ready", "resting", "lost", "left"] = "ready"
+    note: Text = ""  # the state in words, with its cause; empty while it is ready
+    kind: Name = ""
+
+    @property
+    def connected(self) -> bool:
+        return self.state in ("ready", "resting")
 
 
 class Parts(_Message, frozen=True):
@@ -145,11 +167,17 @@ class Submit(_Message, frozen=True):
     version: Name
     name: Name
     parts: Parts
+    id: Annotated[str, Meta(min_length=1, max_length=MAX_NAME)]  # random, and the same when it is sent again
 
 
 class Ask(_Message, frozen=True):
     action: Literal["status", "cancel", "resume", "delete", "parts"]
     job: Count
+    id: Name = ""  # if given, the job must have it
+
+
+class Ping(_Message, frozen=True):
+    """The master sends it back at once, which tells one that is waiting for its disk from a frozen one."""
 
 
 class Survey(_Message, frozen=True):
@@ -164,8 +192,8 @@ class Workers(_Message, frozen=True):
     workers: tuple[WorkerInfo, ...]
 
 
-ToMaster = Hello | Reports | Bye | Fetch | Chunk | Submit | Ask | Survey
-FromMaster = Orders | Bye | Fetch | Chunk | Refused | Jobs | Workers | Parts
+ToMaster = Hello | Reports | Bye | Fetch | Chunk | Submit | Ask | Survey | Ping
+FromMaster = Orders | Bye | Fetch | Chunk | Refused | Jobs | Workers | Parts | Ping
 
 _HEADER = b"svmfleet" + PROTOCOL.to_bytes(2)  # the same ten bytes open a message in every release
 

@@ -23,7 +23,8 @@ from svmfleet.protocol.codec import decode, encode
 from svmfleet.protocol.machine import default_memory, default_threads
 
 if TYPE_CHECKING:
-    from svmfleet.master.client import Client
+    from svmfleet.master.client import Client, JobRef
+    from svmfleet.protocol.messages import JobInfo
 
 
 @dataclass(frozen=True)
@@ -70,11 +71,11 @@ def run_job(
     `on_progress` is called on the caller's thread, about ten times a second. Besides the strategy's stages,
     it hears "compile" (the solver's first run on a machine) and "waiting" (for a worker or the master).
     """
-    if isinstance(where, Fleet):
-        return follow(submit(job, data, where, attachment), where, on_progress)
     start = time.monotonic()
     check(job, data)
     show = on_progress or _ignore
+    if isinstance(where, Fleet):
+        return _run_on_fleet(job, data, where, attachment, show)
     with _store(where.journal, data) as store:
         if isinstance(where, Local):
             finished = _run_locally(job, data, where, store, show)
@@ -85,36 +86,49 @@ def run_job(
     )
 
 
-def submit(job: Job, data: Dataset, fleet: Fleet, attachment: bytes = b"") -> int:
-    """Hand a job to the master, and return its number once it is on the master's disk."""
+def submit(
+    job: Job, data: Dataset, fleet: Fleet, attachment: bytes = b"", on_progress: OnProgress | None = None
+) -> "JobInfo":
+    """Hand a job to the master, and return once it is on the master's disk."""
     check(job, data)
-    with _client(fleet) as client:
+    with _client(fleet, on_progress) as client:
         return client.submit(fleet.name, encode(job), encode(data), attachment)
 
 
-def follow(number: int, fleet: Fleet, on_progress: OnProgress | None = None) -> Finished:
+def follow(job: "JobRef", fleet: Fleet, on_progress: OnProgress | None = None) -> Finished:
     """Wait for a submitted job, through restarts of the master. Raises if it fails or is cancelled."""
-    with _client(fleet) as client:
-        wait_for(number, client, on_progress or _ignore)
-        return decode(client.download(client.parts(number).blobs[-1]), Finished)
+    with _client(fleet, on_progress) as client:
+        return _collect(job, client, on_progress or _ignore)
 
 
-def wait_for(number: int, client: "Client", on_progress: OnProgress) -> None:
-    progress = Progress()
+def wait_for(job: "JobRef", client: "Client", on_progress: OnProgress) -> "JobInfo":
+    """The job as it is when done."""
+    latest, progress = client.status(job) if isinstance(job, int) else job, Progress()
     try:
-        for info in client.watch(number):
+        for info in client.watch(latest):
             if info is not None:
-                progress = Progress(info.stage, info.fraction, info.evaluations, info.best)
+                latest, progress = info, Progress(info.stage, info.fraction, info.evaluations, info.best)
             on_progress(progress if info else structs.replace(progress, stage="waiting"))
     except KeyboardInterrupt as interrupt:
+        number = latest.number
         interrupt.add_note(f"Job {number} goes on. See `svmfleet watch {number}`, `result` and `cancel`.")
         raise
+    return latest
 
 
-def fetch(number: int, fleet: Fleet) -> Stored:
+def fetch(job: "JobRef", fleet: Fleet) -> Stored:
     with _client(fleet) as client:
-        job, data, attachment, finished = map(client.download, client.parts(number).blobs)
-    return Stored(decode(job, Job), decode(data, Dataset), attachment, decode(finished, Finished))
+        options, data, attachment, finished = map(client.download, client.parts(job).blobs)
+    return Stored(decode(options, Job), decode(data, Dataset), attachment, decode(finished, Finished))
+
+
+def _run_on_fleet(job: Job, data: Dataset, fleet: Fleet, attachment: bytes, show: OnProgress) -> Finished:
+    with _client(fleet, show) as client:
+        return _collect(client.submit(fleet.name, encode(job), encode(data), attachment), client, show)
+
+
+def _collect(job: "JobRef", client: "Client", show: OnProgress) -> Finished:
+    return decode(client.download(client.parts(wait_for(job, client, show)).blobs[-1]), Finished)
 
 
 def _run_locally(job: Job, data: Dataset, where: Local, store: Store | None, show: OnProgress) -> Finished:
@@ -163,10 +177,10 @@ def _store(path: Path | None, data: Dataset) -> Iterator[Store | None]:
             yield Store(journal, data.digest)
 
 
-def _client(fleet: Fleet) -> "Client":
+def _client(fleet: Fleet, on_progress: OnProgress | None = None) -> "Client":
     from svmfleet.master.client import Client  # a local job need not import ZeroMQ
 
-    return Client(fleet.address, fleet.token)
+    return Client(fleet.address, fleet.token, lambda: (on_progress or _ignore)(Progress("waiting")))
 
 
 def _ignore(progress: Progress) -> None:

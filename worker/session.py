@@ -151,6 +151,7 @@ class Worker:
         queue, self._waiting = [a for a in self._waiting if not a.control.cancelled], []
         for place, assignment in enumerate(queue):
             blob = assignment.order.data
+            assert blob
             try:
                 table = self._cache.get(blob.digest) or self._cache.admit(
                     blob, self._data_in_use(queue[place:])
@@ -171,7 +172,11 @@ class Worker:
 
     def _data_in_use(self, later: list[Assignment]) -> set[bytes]:
         ahead = set(self._held.values()).difference(later)
-        return {assignment.order.data.digest for assignment in ahead if not assignment.report}
+        return {
+            assignment.order.data.digest
+            for assignment in ahead
+            if assignment.order.data and not assignment.report
+        }
 
     def _add(self, chunk: Chunk) -> None:
         table = self._cache.tables.get(chunk.digest)

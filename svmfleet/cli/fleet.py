@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 F = TypeVar("F", bound=Callable[..., Any])
 
 _LEAST_MEMORY = 2**26
+_SHOWN_TARGETS = 3
 
 master_option = click.option(
     "--master",
@@ -117,10 +118,11 @@ def jobs(master: str, token_file: Path | None, as_json: bool) -> None:
     """List a master's jobs."""
     with _client(master, token_file) as client:
         infos = client.jobs()
-    header = ("job", "name", "state", "done", "candidates", "best", "submitted")
+    header = ("job", "name", "targets", "state", "done", "candidates", "best", "submitted")
     _show(infos, header, [_job_row(info) for info in infos], as_json, "The master has no jobs.")
     if not as_json:
         tell(*(f"Job {info.number}: {info.error.reason}" for info in infos if info.error))
+        tell(*(f"Job {info.number} waits for {info.waiting_for}." for info in infos if info.waiting_for))
 
 
 @click.command()
@@ -128,10 +130,13 @@ def jobs(master: str, token_file: Path | None, as_json: bool) -> None:
 @token_option
 @_json_option
 def workers(master: str, token_file: Path | None, as_json: bool) -> None:
-    """List the workers that have joined a master."""
+    """List the workers that have joined a master.
+
+    The table also has those that were lost or left in the last day.
+    """
     with _client(master, token_file) as client:
-        infos = client.workers()
-    header = ("worker", "busy threads", "memory", "tasks done", "jobs", "last heard")
+        infos = client.workers(absent=not as_json)
+    header = ("worker", "busy threads", "memory", "tasks done", "jobs", "last heard", "state")
     _show(infos, header, [_worker_row(info) for info in infos], as_json, "No worker has joined.")
 
 
@@ -141,9 +146,10 @@ def watch(job: int, master: str, token_file: Path | None) -> None:
     """Follow a job until it ends. The exit status is 0 if it succeeded."""
     from svmfleet.running import wait_for
 
-    with _client(master, token_file) as client, ProgressBar(client.status(job).metric) as bar:
-        wait_for(job, client, bar)
+    with _client(master, token_file) as client:
         info = client.status(job)
+        with ProgressBar(info.metric) as bar:
+            info = wait_for(info, client, bar)
     say(f"Job {job} is done, after {info.evaluations:,} candidates. Collect it with: svmfleet result {job}")
 
 
@@ -191,10 +197,12 @@ def _client(master: str, token_file: Path | None) -> "Client":
 def _job_row(info: "JobInfo") -> tuple[str, ...]:
     state = "waiting" if (info.state, info.stage) == ("running", "waiting") else info.state
     best = "" if info.best is None else f"{info.metric} {info.best:.4g}"
-    submitted = time.strftime("%Y-%m-%d %H:%M", time.localtime(info.submitted))
+    submitted = time.strftime("%Y-%m-%d %H:%M", time.localtime(info.submitted)) if info.submitted else ""
+    more = info.target_count - _SHOWN_TARGETS
     return (
         str(info.number),
         info.name,
+        ",".join(info.targets[:_SHOWN_TARGETS]) + (f" +{more}" if more > 0 else ""),
         state,
         f"{info.fraction:.0%}",
         f"{info.evaluations:,}",
@@ -212,6 +220,7 @@ def _worker_row(info: "WorkerInfo") -> tuple[str, ...]:
         f"{info.tasks:,}",
         ",".join(map(str, info.jobs)),
         f"{info.silent:.0f} s ago",
+        info.note or info.state,
     )
 
 

@@ -58,7 +58,7 @@ def submit(master: str, token_file: Path | None, detach: bool, **values: Any) ->
     if values["out"] is not None:
         raise InputError("With --detach nothing is written now. Give --out to `svmfleet result` instead.")
     request = _understand(options)
-    number = running.submit(request.job, request.data, fleet, request.packed())
+    number = running.submit(request.job, request.data, fleet, request.packed()).number
     tell(*(f"Note: {hint}" for hint in request.attachment.hints))
     tell(f"Submitted as job {number}. Collect it with: svmfleet result {number} --master {master}")
     return say_json({"job": number}) if options.json else say(str(number))

@@ -123,7 +123,8 @@ class Lab:
 
     def submit_stub(self, data=TINY, time_limit=None, name="stub", **settings):
         settings = {key: str(value) if isinstance(value, Path) else value for key, value in settings.items()}
-        return self.client.submit(name, encode(Job(settings=settings, time_limit=time_limit)), encode(data))
+        job = Job(settings=settings, time_limit=time_limit)
+        return self.client.submit(name, encode(job), encode(data)).number
 
     def stub_result(self, job):
         """Waits for it. The outcome is a sum for each task."""

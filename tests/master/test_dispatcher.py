@@ -1,4 +1,4 @@
-"""The dispatcher and a job's runner, with a list in place of the socket."""
+"""The dispatcher and a job's thread, with a list in place of the socket."""
 
 from queue import SimpleQueue
 
@@ -12,7 +12,7 @@ from svmfleet.master.job_thread import JobThread
 from svmfleet.master.journal import Journal
 from svmfleet.protocol.blobs import describe
 from svmfleet.protocol.codec import encode
-from svmfleet.protocol.messages import Hello, Parts, Report, Reports
+from svmfleet.protocol.messages import Hello, Parts, Report, Reports, Submit
 
 
 @pytest.mark.parametrize("early", [1, 3])
@@ -22,17 +22,18 @@ def test_results_that_a_failed_job_never_read_are_acknowledged(tmp_path, early):
     sent, updates = [], SimpleQueue()
     with Journal(tmp_path / "journal") as journal:
         catalogue = Catalogue(journal)
-        info = catalogue.add("", Parts(*map(describe, contents)), {describe(c).digest: [c] for c in contents})
+        submit = Submit("", "", Parts(*map(describe, contents)), "id")
+        info = catalogue.add(submit, {describe(c).digest: [c] for c in contents})
         dispatcher = Dispatcher(lambda _, orders: sent.append(orders) or True, lambda *_: None)
         dispatcher.start_job(
-            runner := JobThread(catalogue.get(info.number), journal, stubs.plan, updates.put)
+            job_thread := JobThread(catalogue.get(info.number), journal, stubs.plan, updates.put)
         )
         dispatcher.update(updates.get(timeout=30))
         dispatcher.hello(b"peer", Hello("", "id", "name", 3, 2**30))
         dispatcher.step()
         damaged = tuple(Report(order.key, b"\xc1") for order in sent[-1].start)
         dispatcher.hear(b"peer", Reports(damaged[:early]))
-        runner.thread.join(30)
+        job_thread.thread.join(30)
         dispatcher.hear(b"peer", Reports(damaged[early:]))
         dispatcher.update(updates.get(timeout=30))
         dispatcher._beat = 0.0

@@ -87,7 +87,7 @@ def test_garbage_from_a_holder_of_the_token(lab):
         [SURVEY, SURVEY],
         [SURVEY[:-1]],
         [wire.pack(wire.Orders())],
-        [b"svmfleet\0\2" + SURVEY[10:]],
+        [b"svmfleet\0\77" + SURVEY[10:]],
     ]
     garbage += [[SURVEY[:10] + rng.randbytes(rng.randrange(1, 60))] for _ in range(200)]
     with dealer(lab, derive_keys(lab.token)) as peer:

@@ -67,8 +67,8 @@ def test_a_job_is_deleted_even_if_the_file_cannot_be_shrunk(tmp_path):
 
     with Journal(tmp_path / "journal") as journal:
         journal._db.set_authorizer(refuse_pragmas)
-        journal.delete_job(journal.add_job(b"record", {b"digest": [b"chunk"]}), [b"digest"])
-        assert (journal.records(), journal.blob(b"digest")) == ([], b"")
+        journal.delete_job(journal.add_job(b"record", {b"digest": [b"chunk"]}), keep=())
+        assert (journal.records(), journal.chunk(b"digest", 0)) == ([], None)
 
 
 def test_results_that_come_after_their_job_was_deleted_are_not_kept(tmp_path):
@@ -82,7 +82,7 @@ def test_results_that_come_after_their_job_was_deleted_are_not_kept(tmp_path):
 
 def test_deleting_a_job_gives_its_space_back(tmp_path):
     with Journal(tmp_path / "journal") as journal:
-        journal.delete_job(journal.add_job(b"record", {b"digest": [bytes(10**6)] * 5}), [b"digest"])
+        journal.delete_job(journal.add_job(b"record", {b"digest": [bytes(10**6)] * 5}), keep=())
         assert sum(file.stat().st_size for file in tmp_path.iterdir()) < 10**5
 
 

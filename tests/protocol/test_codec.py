@@ -32,10 +32,10 @@ VALUES = [
     (Ran((TRIAL,), np.eye(2), 1), TaskResult),
     (wire.Hello("1", "id", "pc", 2, 3, (b"key",)), wire.ToMaster),
     (wire.Reports((wire.Report(b"k", BLOB, 1.0), wire.Report(b"k", b"r"))), wire.ToMaster),
-    (wire.Submit("1", "name", wire.Parts(BLOB, BLOB, BLOB)), wire.ToMaster),
+    (wire.Submit("1", "name", wire.Parts(BLOB, BLOB, BLOB), "id"), wire.ToMaster),
     (wire.Orders((wire.Order(b"k", BLOB, b"task"),), (b"k",)), wire.FromMaster),
     (
-        wire.Jobs((wire.JobInfo(1, "name", "failed", 0.0, "ga", "mse", error=wire.Refused("x")),)),
+        wire.Jobs((wire.JobInfo(1, "name", "failed", 0.0, "ga", "mse", error=wire.Failure("x")),)),
         wire.FromMaster,
     ),
 ]

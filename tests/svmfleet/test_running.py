@@ -78,9 +78,14 @@ def test_tune_resumes_after_ctrl_c_and_after_sigkill(tmp_path, monkeypatch, caps
     assert run([*tune, "whole"]) == 0
     slowly = [sys.executable, "-m", "svmfleet", *tune, "pieces", "--threads=1"]
     hear = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a shell's background jobs ignore it
+
+    def stored():
+        return sum(journal.stat().st_size for journal in tmp_path.glob("pieces/*.sqlite"))
+
     for stop, status in ((signal.SIGINT, 130), (signal.SIGKILL, -signal.SIGKILL)):
         with subprocess.Popen(slowly, stderr=subprocess.DEVNULL, preexec_fn=hear) as process:
-            until(lambda: any(log.stat().st_size > 20_000 for log in tmp_path.glob("pieces/*-wal")))
+            before = stored() or 40_000  # an empty journal is smaller
+            until(lambda before=before: stored() > before)
             process.send_signal(stop)
         assert process.returncode == status
     assert run([*tune, "pieces"]) == 0

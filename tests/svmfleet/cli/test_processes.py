@@ -60,7 +60,7 @@ def test_ctrl_c_keeps_the_work_and_the_same_command_resumes_it(cli, reactor):
     search = "tune d.csv --target 5,6 --search random --budget 250 --param C=1:30 --no-estimate --threads 1"
     folder = Path("svmfleet-result-d")
     with started(*search.split(), preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as process:
-        while sum(log.stat().st_size for log in folder.glob("*-wal")) < 40_000:
+        while sum(journal.stat().st_size for journal in folder.glob("*.sqlite")) < 45_000:
             assert process.poll() is None
             time.sleep(0.01)
         process.send_signal(signal.SIGINT)
