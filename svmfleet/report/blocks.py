@@ -21,12 +21,47 @@ class Chart(Struct, frozen=True):
     wide: bool = False
 
 
+class Bar(Struct, frozen=True):
+    name: str
+    length: float  # may be negative
+    text: str
+
+
+class Bars(Struct, frozen=True):
+    """Set as text and not drawn, so that names of any length are there in full."""
+
+    title: str
+    bars: Sequence[Bar]
+    wide: bool = False
+
+    @property
+    def spans(self) -> list[tuple[float, float]]:
+        """Where each bar starts and how long it is, in per cent of the room."""
+        lengths = [bar.length for bar in self.bars]
+        low, high = min([0, *lengths]), max([0, *lengths])
+        unit = 100 / (high - low or 1)
+        return [(unit * (min(length, 0) - low), unit * abs(length)) for length in lengths]
+
+
+class Matrix(Struct, frozen=True):
+    """Counts, shaded by their share of the row."""
+
+    title: str
+    down: str
+    across: str
+    names: Sequence[str]
+    heads: Sequence[str]
+    counts: Sequence[Sequence[int]]
+    wide: bool = False
+
+
 class Section(Struct, frozen=True):
     title: str
     text: str = ""
     tables: Sequence[TextTable] = ()
-    charts: Sequence[Chart] = ()
+    charts: Sequence[Chart | Bars | Matrix] = ()
     notes: Sequence[str] = ()
+    small: bool = False  # its charts are, however few
 
     @property
     def narrow(self) -> bool:

@@ -5,7 +5,7 @@ from pathlib import Path, PureWindowsPath
 import msgspec
 from jinja2 import Environment, StrictUndefined
 
-from svmfleet.report import answer, convergence, landscape, methods, predictions, shares
+from svmfleet.report import answer, convergence, effects, landscape, methods, predictions, shares
 from svmfleet.report.blocks import Section
 from svmfleet.report.plotting import ASSETS, plotly_js
 from svmfleet.report.words import targets_of
@@ -13,10 +13,11 @@ from svmfleet.results.findings import Findings
 
 _PARTS = (
     answer.sections,
+    effects.sections,
+    shares.features,
     predictions.sections,
     landscape.sections,
     convergence.sections,
-    shares.features,
     shares.work,
     methods.sections,
 )
@@ -36,8 +37,8 @@ def write_report(result: Findings, path: Path) -> None:
         source=PureWindowsPath(result.request.attachment.options.data or "").name,  # knows both separators
         summary=result.facts,
         sections=sections(result),
-        style=_asset("style.css"),
-        scripts=[plotly_js(), _asset("charts.js")],
+        style=_asset("style.css") + _asset("report.css"),
+        scripts=[plotly_js(), _asset("charts.js"), _asset("report.js")],
     )
     path.write_bytes(page.encode("utf-8", "replace"))
 

@@ -3,7 +3,7 @@
 import html
 import math
 import textwrap
-from collections.abc import Sequence
+import unicodedata
 from importlib.resources import files
 from typing import Any
 
@@ -30,17 +30,21 @@ def plotly_js() -> str:
 
 
 def label(name: object, width: int) -> str:
-    """A user's name in two lines at most. plotly.js reads tags and entities in every text."""
-    lines = textwrap.wrap(str(name), width) or [""]
+    """A user's name inside a chart, where plotly.js reads tags and entities. It is cut after two lines.
+
+    So the name must also stand in full near the chart. `Bars` and `Matrix` cut nothing.
+    """
+    text = str(name)
+    width = max(width * len(text) // max(width_of(text), 1), 2)
+    lines = textwrap.wrap(text, width) or [""]
     if len(lines) > 2:
-        lines = [lines[0], "…" + str(name)[1 - width :]]  # long names tend to differ at their ends
+        lines = [lines[0], "…" + text[1 - width :]]
     return "<br>".join(html.escape(line, quote=False) for line in lines)
 
 
-def named_axis(names: Sequence[object], width: int, **more: Any) -> Spec:
-    """For positions 0, 1, ...: as categories, names that look alike would merge."""
-    ticks = {"tickvals": list(range(len(names))), "ticktext": [label(name, width) for name in names]}
-    return {**ticks, "showgrid": False, "ticks": "", "ticklabelstandoff": 5, **more}
+def width_of(text: str) -> int:
+    """In Latin letters: a Chinese character takes two."""
+    return sum(1 + (unicodedata.east_asian_width(character) in "WF") for character in text)
 
 
 def axis(title: str, **more: Any) -> Spec:

@@ -7,7 +7,7 @@ import numpy as np
 
 from svmfleet.core.data import Floats, Ints
 from svmfleet.core.metrics import Reference
-from svmfleet.report.blocks import Chart, Section, Spec, TextTable
+from svmfleet.report.blocks import Chart, Matrix, Section, TextTable
 from svmfleet.report.plotting import (
     BLUE,
     GREY,
@@ -15,9 +15,9 @@ from svmfleet.report.plotting import (
     ORANGE,
     axis,
     first_of,
-    named_axis,
     rounded,
     spaced,
+    width_of,
 )
 from svmfleet.results.error_table import figure
 from svmfleet.results.findings import Findings
@@ -27,8 +27,13 @@ _POINTS = 1500  # on one chart; several share six times as many
 _TRAINING_ROWS = 1000  # predicting them all could take as long as a quick search
 _WORST = 12
 _TIME_STEPS = 300
-_LABEL = 24  # characters in a line of a class's name
+_HEADS = 30  # characters of the classes' names that fit across the confusion matrix on a phone
 _CLASSES = 20  # with more, a cell of the confusion matrix has no room for its count
+
+_NUMBERING = (
+    "A row goes by its line in the file or its row in the sheet, with any header lines counted."
+    " Rows given in Python count from 1."
+)
 
 
 @dataclass(frozen=True)
@@ -156,7 +161,7 @@ def _worst(rows: Rows, schema: Schema) -> Section:
         lines.append(
             [str(rows.numbers[row]), schema.targets[target], *values, figure(residuals[row, target])]
         )
-    text = "Check these for slips in the data."
+    text = f"Check these for slips in the data. {_NUMBERING}"
     if len(schema.targets) > 1:
         text += " A row is ranked by its largest residual, in standard deviations of that target."
     table = TextTable(["Row", "Target", "Actual", "Predicted", "Actual − predicted"], lines, 2)
@@ -170,9 +175,10 @@ def _classes(rows: Rows, schema: Schema) -> Iterator[Section]:
     counts = np.zeros((max(len(schema.classes), actual.max(initial=0) + 1), len(schema.classes)), np.int64)
     np.add.at(counts, (actual, predicted), 1)
     members, guesses = counts.sum(axis=1), counts.sum(axis=0)
+    keys = _numbered(names) if len(counts) > _CLASSES else names
     lines = [
         [name, f"{members[code]:,}", _share(hits, members[code]), _share(hits, guesses[code])]
-        for code, (name, hits) in enumerate(zip(names, counts.diagonal(), strict=False))
+        for code, (name, hits) in enumerate(zip(keys, counts.diagonal(), strict=False))
     ]
     table = TextTable(["Class", "Rows", "Recall", "Precision"], lines)
     text = f"{rows.about} The shade is the share of the actual class."
@@ -181,33 +187,46 @@ def _classes(rows: Rows, schema: Schema) -> Iterator[Section]:
     )
     if len(wrong := np.flatnonzero(actual != predicted)):
         lines = [[str(rows.numbers[known][n]), names[actual[n]], names[predicted[n]]] for n in wrong[:_WORST]]
-        text = f"{len(wrong):,} of {len(actual):,}.{first_of(_WORST, len(wrong), 'rows')}"
+        text = f"{len(wrong):,} of {len(actual):,}.{first_of(_WORST, len(wrong), 'rows')} {_NUMBERING}"
         yield Section(
             f"Misclassified: {rows.kind}", text, [TextTable(["Row", "Actual", "Predicted"], lines, 3)]
         )
 
 
-def _confusion(target: str, counts: Ints, names: list[str]) -> Chart:
-    few = len(counts) <= _CLASSES
-    cells: Spec = {
+def _confusion(target: str, counts: Ints, names: list[str]) -> Matrix | Chart:
+    if len(counts) > _CLASSES:
+        return _shaded(target, counts)
+    heads = names[: counts.shape[1]]
+    if sum(map(width_of, heads)) > _HEADS:
+        names = _numbered(names)
+        heads = [str(number + 1) for number in range(len(heads))]
+    wide = len(counts) > 5
+    return Matrix(target, "Actual", "Predicted", names[: len(counts)], heads, counts.tolist(), wide)
+
+
+def _shaded(target: str, counts: Ints) -> Chart:
+    cells = {
         "type": "heatmap",
+        "x0": 1,
+        "y0": 1,
         "z": (counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)).round(2).tolist(),
         "text": counts.tolist(),
-        "texttemplate": "%{text}" if few else "",
         "hovertemplate": "Actual %{y}<br>Predicted %{x}<br>Rows: %{text}<extra></extra>",
         "colorscale": [[0, "#f3f6fa"], [1, BLUE]],
         "zmin": 0,
         "zmax": 1,
-        "xgap": 2 * few,
-        "ygap": 2 * few,
         "showscale": False,
     }
     layout = {
-        "xaxis": named_axis(names[: counts.shape[1]], _LABEL, **axis("Predicted")),
-        "yaxis": named_axis(names[: len(counts)], _LABEL, **axis("Actual"), autorange="reversed"),
-        "height": 200 + len(counts) * (34 if few else 15),
+        "xaxis": axis("Predicted, by its number below", showgrid=False),
+        "yaxis": axis("Actual", showgrid=False, autorange="reversed"),
+        "height": 560,
     }
-    return Chart(target, [cells], layout, wide=len(counts) > 5)
+    return Chart(target, [cells], layout, wide=True)
+
+
+def _numbered(names: list[str]) -> list[str]:
+    return [f"{number}. {name}" for number, name in enumerate(names, 1)]
 
 
 def _share(part: int, whole: int) -> str:

@@ -1,16 +1,15 @@
 """Who contributed what: the features to the model, and the workers to the job."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
-from svmfleet.report.blocks import Chart, Section, TextTable
-from svmfleet.report.plotting import BLUE, MOST_CHARTS, axis, first_of, named_axis
+from svmfleet.report.blocks import Bar, Bars, Section, TextTable
+from svmfleet.report.plotting import MOST_CHARTS, first_of
 from svmfleet.results.findings import Findings
 from svmfleet.tables.wording import counted, listed
 
 _BARS = 30
-_LABEL = 52  # characters in a line of a bar's name
 _COMPONENTS = 12
 
 
@@ -21,7 +20,7 @@ def features(result: Findings) -> Iterator[Section]:
         " shuffled, as shares of the total. It shows"
         " what the model uses, not what causes what, and related features divide their share."
     )
-    chart = _bars([(name, 100 * share, f"{share:.1%}") for name, share in shares], "Share (%)")
+    chart = Bars("", [Bar(name, share, f"{share:.1%}") for name, share in shares[:_BARS]], wide=True)
     yield Section("Feature relevance", text + first_of(_BARS, len(shares), "features"), charts=[chart])
     seen: list[dict[str, list[float]]] = []
     for choice in result.facts.best.choices[:MOST_CHARTS]:
@@ -34,28 +33,11 @@ def features(result: Findings) -> Iterator[Section]:
 def work(result: Findings) -> Iterator[Section]:
     workers, seconds = sorted(result.finished.work, key=lambda w: -w.seconds), result.finished.seconds
     text = f"The job took {seconds.total:,.2f} s, of which the search took {seconds.search:,.2f} s."
-    bars = [(worker.name, worker.seconds, counted(worker.tasks, "task")) for worker in workers]
-    charts = [_bars(bars, "Seconds in tasks, summed over a worker's threads")] if bars else []
+    bars = [Bar(w.name, w.seconds, f"{w.seconds:,.1f} s, {counted(w.tasks, 'task')}") for w in workers]
+    charts = (
+        [Bars("Seconds in tasks, summed over a worker's threads", bars[:_BARS], wide=True)] if bars else []
+    )
     yield Section("Work done", text + first_of(_BARS, len(bars), "workers"), charts=charts)
-
-
-def _bars(bars: Sequence[tuple[str, float, str]], title: str) -> Chart:
-    """Each has a name, a length and a text at its end."""
-    names, lengths, texts = zip(*bars[:_BARS], strict=True)
-    trace = {
-        "type": "bar",
-        "orientation": "h",
-        "x": lengths,
-        "text": texts,
-        "textposition": "outside",
-        "cliponaxis": False,
-        "marker": {"color": BLUE},
-        "hoverinfo": "skip",
-    }
-    side = named_axis(names, _LABEL, autorange="reversed")
-    pitch = 34 if any("<br>" in text for text in side["ticktext"]) else 24
-    layout = {"xaxis": axis(title), "yaxis": side, "height": 80 + pitch * len(names), "margin": {"r": 90}}
-    return Chart("", [trace], layout, wide=True)
 
 
 def _loadings(title: str, loadings: dict[str, list[float]]) -> Section:

@@ -61,7 +61,7 @@ def test_the_confusion_matrix_is_scikit_learns_even_with_a_new_class(read):
     result = svmfleet.tune(X[::2, :2], y[::2], test=(X[1::2, :2], actual), effort="quick")
     expected = confusion_matrix(actual, result.model.predict(X[1::2, :2]))
     report = read(result)
-    assert report["Confusion matrix: test rows"].charts[0].traces[0]["text"] == expected[:, :3].tolist()
+    assert report["Confusion matrix: test rows"].charts[0].counts == expected[:, :3].tolist()
     assert report["Misclassified: test rows"].text.startswith(f"{75 - expected.trace()} of 75")
     assert not any("training" in title for title in report)
 
