@@ -89,7 +89,8 @@ class Trial(Struct, frozen=True):
     @property
     def error(self) -> float:
         """How far the score is from perfect. A criterion where higher is better is perfect at 1."""
-        return self.loss if self.loss == self.score else 1 + self.loss
+        negated = math.copysign(1, self.loss) != math.copysign(1, self.score)  # which tells −0 from 0
+        return 1 + self.loss if negated else self.loss
 
 
 def least(trials: Iterable[Trial | None]) -> Trial | None:

@@ -16,3 +16,19 @@ class Question(InputError):
         super().__init__(message)
         self.option = option  # as Python and job files spell it, such as "header_row"
         self.choices = choices  # values of the option; empty where they are not known
+
+
+class TargetError(InputError):
+    """A fault in one target, which the core knows by its number and a caller may know by its name."""
+
+    def __init__(self, wording: str, target: int) -> None:
+        super().__init__(wording, target)
+        self.wording = wording  # with {} for the target
+        self.target = target  # from 0
+
+    def __str__(self) -> str:
+        return self.wording.format(self.target + 1)
+
+
+class NoModel(SvmfleetError):
+    """A search ran to its end, and none of its candidates gave a model."""

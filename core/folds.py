@@ -1,5 +1,8 @@
 """Splits as small recipes, from which any worker derives the same rows."""
 
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
 import numpy as np
 from msgspec import Struct, structs
 
@@ -31,6 +34,40 @@ class Split(Struct, frozen=True, array_like=True):
         return structs.replace(self, cuts=self.cuts[:-1])
 
 
+Sides = tuple[Mask, Mask]  # of some rows: those that train, and those that validate
+
+
+@dataclass(frozen=True, kw_only=True)
+class FoldKind:
+    """One way of dividing rows. `fold_kind` gives the one that a data set calls for."""
+
+    count: Callable[[Dataset, Ints, int, int], int]  # as `fold_count`
+    divide: Callable[[Dataset, Ints, Cut, int, np.random.Generator], Sides]  # these rows, given the gap
+    scheme: str  # in words, with {count} and the plural's {s}
+    covers: str  # the new rows that its held-out rows stand for
+    too_few: str  # why there are no folds, with {gap}
+    given: bool = False  # by the user, whatever number is asked for
+    forward: bool = False  # in time
+    partition: bool = True  # each row validates once, and trains in every other fold
+
+    @property
+    def shuffled(self) -> bool:
+        """Whether another repeat gives other folds."""
+        return not (self.given or self.forward)
+
+
+def fold_kind(data: Dataset) -> FoldKind:
+    if data.roles is not None:
+        return FOLD_KINDS["splits"]
+    if data.fold is not None:
+        return FOLD_KINDS["labels"]
+    if data.time is not None:
+        return FOLD_KINDS["time" if data.group is None else "groups in time"]
+    if data.group is not None:
+        return FOLD_KINDS["groups"]
+    return FOLD_KINDS["stratified" if data.classes else "shuffled"]
+
+
 def split_rows(data: Dataset, split: Split) -> tuple[Ints, Ints]:
     """The training and the validation rows, ascending."""
     usable = ~np.isnan(data.y).all(axis=1)
@@ -38,7 +75,7 @@ def split_rows(data: Dataset, split: Split) -> tuple[Ints, Ints]:
     validation = train[:0]
     for depth, cut in enumerate(split.cuts):
         rng = np.random.default_rng((split.seed, depth, cut.repeat))
-        trains, validates = _divide(data, train, cut, split.gap, rng)
+        trains, validates = fold_kind(data).divide(data, train, cut, split.gap, rng)
         if 0 < cut.sample < len(train):
             share = cut.sample / len(train)
             trains, validates = (_thin(data, train, side, share, rng) for side in (trains, validates))
@@ -51,38 +88,38 @@ def inner_splits(data: Dataset, scope: Split, wanted: int) -> list[Split]:
     count = fold_count(data, split_rows(data, scope)[0], wanted, scope.gap)
     splits = [scope.cut(Cut(count, index)) for index in range(count)]
     # The folds of a partition are all sound if one is.
-    tried = splits if data.roles is not None or data.time is not None else splits[:1]
+    tried = splits[:1] if fold_kind(data).partition else splits
     return splits if all(side.size for split in tried for side in split_rows(data, split)) else []
 
 
 def fold_count(data: Dataset, rows: Ints, wanted: int, gap: int) -> int:
     """How many folds these rows allow, which may be under two. The user's own folds are all used."""
-    if data.roles is not None:
-        return len(data.roles)
-    if data.fold is not None:
-        return len(np.unique(data.fold[rows]))
-    if data.time is not None:
-        steps = np.unique(data.time[rows])
-        return next(
-            (k for k in range(min(wanted, len(steps) - 1), 0, -1) if _starts(steps, k)[0] - gap > steps[0]), 0
-        )
-    return min(wanted, len(rows) if data.group is None else len(np.unique(data.group[rows])))
+    return fold_kind(data).count(data, rows, wanted, gap)
 
 
-def _divide(data: Dataset, rows: Ints, cut: Cut, gap: int, rng: np.random.Generator) -> tuple[Mask, Mask]:
-    if data.roles is not None:
-        roles = data.roles[cut.index, rows]
-        return roles == TRAIN, roles == VALIDATE
-    if data.fold is not None:
-        labels = np.unique(data.fold[rows], return_inverse=True)[1]
-    elif data.time is not None:
-        return _forward(data, data.time[rows], rows, cut, gap)
-    elif data.group is not None:
-        labels = _group_labels(data, rows, data.group[rows], cut.folds, rng)
-    else:
-        labels = np.empty(len(rows), np.int64)
-        labels[_shuffled(data, rows, rng)] = np.arange(len(rows)) % cut.folds
+def _column(values: Ints | None) -> Ints:
+    """One that the kind of folds implies."""
+    assert values is not None
+    return values
+
+
+def _labelled(labels: Ints, cut: Cut) -> Sides:
     return labels != cut.index, labels == cut.index
+
+
+def _by_role(data: Dataset, rows: Ints, cut: Cut, gap: int, rng: np.random.Generator) -> Sides:
+    roles = _column(data.roles)[cut.index, rows]
+    return roles == TRAIN, roles == VALIDATE
+
+
+def _by_label(data: Dataset, rows: Ints, cut: Cut, gap: int, rng: np.random.Generator) -> Sides:
+    return _labelled(np.unique(_column(data.fold)[rows], return_inverse=True)[1], cut)
+
+
+def _by_row(data: Dataset, rows: Ints, cut: Cut, gap: int, rng: np.random.Generator) -> Sides:
+    labels = np.empty(len(rows), np.int64)
+    labels[_shuffled(data, rows, rng)] = np.arange(len(rows)) % cut.folds
+    return _labelled(labels, cut)
 
 
 def _shuffled(data: Dataset, rows: Ints, rng: np.random.Generator) -> Ints:
@@ -91,14 +128,15 @@ def _shuffled(data: Dataset, rows: Ints, rng: np.random.Generator) -> Ints:
     return order[np.argsort(data.y[rows[order], 0], kind="stable")] if data.classes else order
 
 
-def _group_labels(data: Dataset, rows: Ints, group: Ints, folds: int, rng: np.random.Generator) -> Ints:
+def _by_group(data: Dataset, rows: Ints, cut: Cut, gap: int, rng: np.random.Generator) -> Sides:
     """Deal whole groups out, by the class of their first row and then by size, to and fro."""
+    group, folds = _column(data.group)[rows], cut.folds
     _, first, inverse, sizes = np.unique(group, return_index=True, return_inverse=True, return_counts=True)
     kind = data.y[rows[first], 0] if data.classes else np.zeros(len(first))
     turn = np.arange(len(first)) % (2 * folds)
     labels = np.empty(len(first), np.int64)
     labels[np.lexsort((rng.random(len(first)), -sizes, kind))] = np.minimum(turn, 2 * folds - 1 - turn)
-    return labels[inverse]
+    return _labelled(labels[inverse], cut)
 
 
 def _starts(steps: Ints, folds: int) -> Ints:
@@ -106,7 +144,14 @@ def _starts(steps: Ints, folds: int) -> Ints:
     return steps[len(steps) - len(steps) // (folds + 1) * np.arange(folds, 0, -1)]
 
 
-def _forward(data: Dataset, time: Ints, rows: Ints, cut: Cut, gap: int) -> tuple[Mask, Mask]:
+def _forward_count(data: Dataset, rows: Ints, wanted: int, gap: int) -> int:
+    steps = np.unique(_column(data.time)[rows])
+    counts = range(min(wanted, len(steps) - 1), 0, -1)
+    return next((count for count in counts if _starts(steps, count)[0] - gap > steps[0]), 0)
+
+
+def _forward(data: Dataset, rows: Ints, cut: Cut, gap: int, rng: np.random.Generator) -> Sides:
+    time = _column(data.time)[rows]
     start, end = np.append(_starts(np.unique(time), cut.folds), time.max() + 1)[cut.index : cut.index + 2]
     trains, validates = time < start - gap, (time >= start) & (time < end)
     if data.group is not None:
@@ -120,3 +165,56 @@ def _thin(data: Dataset, rows: Ints, side: Mask, share: float, rng: np.random.Ge
     kept = np.zeros_like(side)
     kept[members[_shuffled(data, rows[members], rng)[picks]]] = True
     return kept
+
+
+_SHUFFLED = FoldKind(
+    count=lambda data, rows, wanted, gap: min(wanted, len(rows)),
+    divide=_by_row,
+    scheme="shuffled {count}-fold cross-validation",
+    covers="new rows like these",
+    too_few="There are too few rows to hold any out.",
+)
+_LABELS = FoldKind(
+    count=lambda data, rows, wanted, gap: len(np.unique(_column(data.fold)[rows])),
+    divide=_by_label,
+    scheme="{count} predefined split{s}",
+    covers="folds like those given",
+    too_few="The fold column must have at least two different values.",
+    given=True,
+)
+_TIME = FoldKind(
+    count=_forward_count,
+    divide=_forward,
+    scheme="{count} validation fold{s} running forward in time",
+    covers="later times",
+    too_few="There are too few time steps for a fold that leaves a gap of {gap}.",
+    forward=True,
+    partition=False,
+)
+_GROUPS = FoldKind(
+    count=lambda data, rows, wanted, gap: min(wanted, len(np.unique(_column(data.group)[rows]))),
+    divide=_by_group,
+    scheme="{count}-fold cross-validation, with no group split between training and validation",
+    covers="unseen groups",
+    too_few="All rows are in one group, so none can be held out.",
+)
+FOLD_KINDS = {
+    "shuffled": _SHUFFLED,
+    "stratified": replace(_SHUFFLED, scheme="stratified {count}-fold cross-validation"),
+    "groups": _GROUPS,
+    "labels": _LABELS,
+    "splits": replace(
+        _LABELS,
+        count=lambda data, rows, wanted, gap: len(_column(data.roles)),
+        divide=_by_role,
+        too_few="Each split needs training rows and validation rows.",
+        partition=False,
+    ),
+    "time": _TIME,
+    "groups in time": replace(
+        _TIME,
+        scheme=f"{_TIME.scheme}, with no group split between training and validation",
+        covers="unseen groups at later times",
+        too_few=f"{_TIME.too_few[:-1]}, with each group on one side.",
+    ),
+}

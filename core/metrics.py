@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
-from svmfleet.core.data import Floats
+from svmfleet.core.data import Floats, Ints
 from svmfleet.core.preprocessing import mean_and_deviation
 
 
@@ -20,6 +20,11 @@ class Reference:
         self.deviation = np.where(deviation > 0, deviation, 1.0)  # a constant target has no error to scale
 
     @cached_property
+    def class_sizes(self) -> Ints:
+        codes = self._y[~np.isnan(self._y)].astype(np.int64)
+        return np.bincount(codes, minlength=self.classes)
+
+    @cached_property
     def correlation(self) -> Floats:
         z = np.nan_to_num((self._y - self.mean) / self.deviation)
         norms = np.sqrt((z**2).sum(axis=0))
@@ -30,6 +35,7 @@ class Reference:
 
 @dataclass(frozen=True)
 class Metric:
+    title: str  # in words, for the report
     # Both take any leading axes. `terms` maps y (rows, targets) and predictions (..., rows, targets) to
     # one array a statistic; `from_means` maps their means (..., targets, statistics) to (..., targets).
     terms: Callable[[Floats, Floats, Reference], list[Floats]]
@@ -100,17 +106,69 @@ def _mean_recall(means: Floats, reference: Reference) -> Floats:
     return recall
 
 
+def _class_counts(y: Floats, predicted: Floats, reference: Reference) -> list[Floats]:
+    guesses = [(predicted == code) * 1.0 for code in range(reference.classes)]
+    return [*_class_hits(y, predicted, reference), *guesses]
+
+
+def _class_f1(means: Floats) -> Floats:
+    """(..., classes); NaN for a class that is neither present nor predicted."""
+    members, hits, guesses = np.split(means, 3, axis=-1)
+    scores: Floats = 2 * hits / (members + guesses)
+    return scores
+
+
+def _mean_f1(means: Floats, reference: Reference) -> Floats:
+    return mean_of_known(_class_f1(means))
+
+
+def _f1(means: Floats, reference: Reference) -> Floats:
+    """Of two classes, that of the rarer, or of the second if they are level. Of more, the mean."""
+    present = np.flatnonzero(reference.class_sizes)[::-1]
+    if len(present) != 2:
+        return _mean_f1(means, reference)
+    return _class_f1(means)[..., present[reference.class_sizes[present].argmin()]]
+
+
+def mean_of_known(scores: Floats) -> Floats:
+    """Along the last axis; NaN where all are."""
+    known = ~np.isnan(scores)
+    with np.errstate(all="ignore"):
+        mean: Floats = np.where(known, scores, 0).sum(axis=-1) / known.sum(axis=-1)
+    return mean
+
+
+_OF_CLASSES = partial(Metric, higher_is_better=True, for_classes=True)
 METRICS = {
-    "nmse": Metric(_squared, _nmse),
-    "mse": Metric(_squared, _mean),
-    "rmse": Metric(_squared, lambda means, _: np.sqrt(means[..., 0])),
-    "mae": Metric(lambda y, predicted, _: [np.abs(predicted - y)], _mean),
-    "r": Metric(_moments, _pearson, higher_is_better=True),
-    "r2": Metric(_squared, lambda means, reference: 1 - _nmse(means, reference), higher_is_better=True),
-    "homogenised-mse": Metric(_squared, lambda means, reference: means[..., 0] / np.abs(reference.mean)),
-    "mahalanobis": Metric(_whitened, _mean),
-    "accuracy": Metric(
-        lambda y, predicted, _: [(predicted == y) * 1.0], _mean, higher_is_better=True, for_classes=True
+    "nmse": Metric("mean squared error divided by the target's variance", _squared, _nmse),
+    "mse": Metric("mean squared error", _squared, _mean),
+    "rmse": Metric("root mean squared error", _squared, lambda means, _: np.sqrt(means[..., 0])),
+    "mae": Metric("mean absolute error", lambda y, predicted, _: [np.abs(predicted - y)], _mean),
+    "r": Metric("Pearson correlation", _moments, _pearson, higher_is_better=True),
+    "r2": Metric(
+        "coefficient of determination",
+        _squared,
+        lambda means, reference: 1 - _nmse(means, reference),
+        higher_is_better=True,
     ),
-    "balanced-accuracy": Metric(_class_hits, _mean_recall, higher_is_better=True, for_classes=True),
+    "homogenised-mse": Metric(
+        "mean squared error divided by the absolute value of the target's mean",
+        _squared,
+        lambda means, reference: means[..., 0] / np.abs(reference.mean),
+    ),
+    "mahalanobis": Metric("mean squared Mahalanobis length of the residuals", _whitened, _mean),
+    "accuracy": _OF_CLASSES("accuracy", lambda y, predicted, _: [(predicted == y) * 1.0], _mean),
+    "balanced-accuracy": _OF_CLASSES("balanced accuracy", _class_hits, _mean_recall),
+    "f1": _OF_CLASSES("F1 score (of the rarer of two classes, or else the mean)", _class_counts, _f1),
 }
+
+
+def metric_names(classes: bool) -> list[str]:
+    return [name for name, metric in METRICS.items() if metric.for_classes == classes]
+
+
+def default_metric(classes: bool, balanced: bool = False) -> str:
+    """Plain accuracy would undo balanced weights, by choosing the model that ignores them most."""
+    if not classes:
+        return "nmse"
+    return "balanced-accuracy" if balanced else "accuracy"

@@ -11,7 +11,7 @@ RUN useradd --uid 10001 --create-home svmfleet \
     && install -d -m 1777 /cache /work
 COPY --from=build /opt/svmfleet /opt/svmfleet
 # The solver is compiled for the processor that it runs on, so at first use and not here.
-ENV PATH=/opt/svmfleet/bin:$PATH NUMBA_CACHE_DIR=/cache MPLCONFIGDIR=/tmp/matplotlib
+ENV PATH=/opt/svmfleet/bin:$PATH NUMBA_CACHE_DIR=/cache
 USER svmfleet
 WORKDIR /work
 EXPOSE 5757

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import count
 from typing import Literal, Self, TypeVar
 
-from svmfleet.core.errors import InputError, SvmfleetError
+from svmfleet.core.errors import InputError, NoModel, SvmfleetError
 from svmfleet.protocol.blobs import Download, describe, serve
 from svmfleet.protocol.keys import derive_keys
 from svmfleet.protocol.messages import (
@@ -216,4 +216,6 @@ def _await(link: Link, silence: float) -> FromMaster:
 
 
 def _error(refusal: Refused | Failure) -> SvmfleetError:
+    if isinstance(refusal, Failure) and refusal.no_model:
+        return NoModel(refusal.reason)
     return (InputError if refusal.bad_input else SvmfleetError)(refusal.reason)

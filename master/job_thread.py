@@ -7,7 +7,7 @@ from queue import Empty, SimpleQueue
 from typing import Literal, NamedTuple
 
 from svmfleet.core.data import Dataset
-from svmfleet.core.errors import InputError, SvmfleetError
+from svmfleet.core.errors import InputError, NoModel, SvmfleetError
 from svmfleet.core.jobs.job import Job
 from svmfleet.core.strategy import Progress
 from svmfleet.master.catalogue import Record, damaged_input
@@ -60,7 +60,7 @@ class JobThread:
         except Exception as error:
             if not isinstance(error, SvmfleetError):
                 log.exception("The strategy of job %d raised", self.number)
-            end = Failure(explain(error), isinstance(error, InputError))
+            end = Failure(explain(error), isinstance(error, InputError), isinstance(error, NoModel))
         self._post(Update(self, stored=self._unsaved, end=end))
         self.replayed.set()
 

@@ -61,6 +61,7 @@ class Failure(Struct, frozen=True):
 
     reason: Text
     bad_input: bool = False
+    no_model: bool = False
 
 
 # Between a worker and the master. One connection is one session, which starts with Hello.

@@ -7,11 +7,11 @@ from msgspec import structs
 
 from svmfleet.core.candidate import ModelName
 from svmfleet.core.data import Dataset, Ints
-from svmfleet.core.errors import InputError
-from svmfleet.core.folds import Split, inner_splits, split_rows
+from svmfleet.core.errors import InputError, TargetError
+from svmfleet.core.folds import Split, fold_kind, inner_splits, split_rows
 from svmfleet.core.jobs.job import Job
 from svmfleet.core.kernels import KERNELS
-from svmfleet.core.metrics import METRICS
+from svmfleet.core.metrics import METRICS, metric_names
 from svmfleet.core.preprocessing import mean_and_deviation
 from svmfleet.core.search import ranges
 from svmfleet.core.search.choose import default_space
@@ -34,7 +34,7 @@ def check(job: Job, data: Dataset) -> None:
     _check_parameters(job)
     _check_rows(job, data, rows)
     if not inner_splits(data, root, job.folds):
-        raise InputError(_why_no_folds(job, data))
+        raise InputError(fold_kind(data).too_few.format(gap=job.gap))
     if job.search != "auto":
         space = default_space(job, data, rows, tuple(range(data.y.shape[1])))
         parse_settings(job.search, job.settings, space, job.budget)
@@ -42,7 +42,7 @@ def check(job: Job, data: Dataset) -> None:
 
 def _check_options(job: Job, data: Dataset) -> None:
     classes, pca = job.model == "svc", job.preprocessing.pca if job.preprocessing else 0
-    fitting = ", ".join(name for name, metric in METRICS.items() if metric.for_classes == classes)
+    fitting = ", ".join(metric_names(classes))
     faults = {
         f"--model {job.model} does not suit this target.": classes != bool(data.classes),
         "--model svc takes one target.": classes and data.y.shape[1] > 1,
@@ -104,27 +104,16 @@ def _check_rows(job: Job, data: Dataset, rows: Ints) -> None:
     if not data.x.shape[1]:
         raise InputError("No feature is left to learn from.")
     y = data.y[rows]
-    for target, count in enumerate((~np.isnan(y)).sum(axis=0), 1):
+    for target, count in enumerate((~np.isnan(y)).sum(axis=0)):
         if count < 2:
-            raise InputError(
-                f"Target {target} has a value in {count} of the usable rows; at least 2 are needed."
+            raise TargetError(
+                f"Target {{}} has a value in {count} of the usable rows; at least 2 are needed.", target
             )
     if data.classes and len(np.unique(y)) < 2:
         raise InputError("The target has one class only, so there is nothing to tell apart.")
     if job.metric == "homogenised-mse":
         mean, deviation = mean_and_deviation(y)
         for target in np.flatnonzero(np.abs(mean) <= 1e-14 * deviation).tolist():
-            raise InputError(
-                f"homogenised-mse divides by a target's mean, and that of target {target + 1} is zero."
+            raise TargetError(
+                "homogenised-mse divides by a target's mean, and that of target {} is zero.", target
             )
-
-
-def _why_no_folds(job: Job, data: Dataset) -> str:
-    if data.roles is not None:
-        return "Each split needs training rows and validation rows."
-    if data.fold is not None:
-        return "The fold column must have at least two different values."
-    if data.time is not None:
-        apart = ", with each group on one side" if data.group is not None else ""
-        return f"There are too few time steps for a fold that leaves a gap of {job.gap}{apart}."
-    return "All rows are in one group, so none can be held out."

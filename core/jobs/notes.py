@@ -7,7 +7,7 @@ import numpy as np
 
 from svmfleet.core.candidate import UNSOLVED, Trial
 from svmfleet.core.data import Dataset
-from svmfleet.core.folds import Split, fold_count, split_rows
+from svmfleet.core.folds import Split, fold_count, fold_kind, split_rows
 from svmfleet.core.jobs.job import Job
 from svmfleet.core.search.choose import Choice, default_space
 
@@ -23,7 +23,7 @@ def failures(trials: list[Trial]) -> str:
 def search_notes(job: Job, data: Dataset, choice: Choice) -> Iterator[str]:
     rows, _ = split_rows(data, Split())
     folds = fold_count(data, rows, job.folds, job.gap)
-    if folds < job.folds and data.fold is None and data.roles is None:
+    if folds < job.folds and not fold_kind(data).given:
         yield f"The rows allow only {folds} of the {job.folds} folds asked for."
     if data.classes and (single := np.count_nonzero(np.unique(data.y[rows], return_counts=True)[1] == 1)):
         yield f"Classes with one row: {single}. The model learns them, but held out, each is missed."

@@ -3,7 +3,7 @@
 import numpy as np
 
 from svmfleet.core.data import Dataset, Floats
-from svmfleet.core.errors import SvmfleetError
+from svmfleet.core.errors import NoModel
 from svmfleet.core.folds import Split
 from svmfleet.core.jobs.checks import check
 from svmfleet.core.jobs.estimate import estimate, outer_splits
@@ -58,7 +58,7 @@ def plan(job: Job, data: Dataset) -> Strategy[Outcome]:
 def _search(job: Job, data: Dataset, root: Split, share: float) -> Strategy[Choice]:
     choice = yield from choose(job, data, root, share)
     if not choice.best:
-        raise SvmfleetError(
+        raise NoModel(
             f"No candidate converged ({failures(choice.trials)}). Scale the data, or lower C or gamma."
         )
     yield Note(stage="finish")
@@ -86,7 +86,7 @@ def _final_fit(
     expansions, relevance = [], np.zeros(data.x.shape[1])
     for fitted in results:
         if fitted.status == "overflow" or fitted.expansion is None or fitted.relevance is None:
-            raise SvmfleetError("The best candidate's kernel overflows on all the rows. Scale the features.")
+            raise NoModel("The best candidate's kernel overflows on all the rows. Scale the features.")
         expansions.append(fitted.expansion)
         relevance += fitted.relevance
     return (

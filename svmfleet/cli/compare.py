@@ -53,7 +53,7 @@ def compare(seeds: int, hold_out: bool, master: str | None, token_file: Path | N
 
     Every combination of the names given runs with the same rows, folds and budget (default: 200), once for
     each seed. If nothing is given to compare, the named searches are. A --param or a --set goes to the
-    variants that have it; --set ga.split_c=1 goes to one search. Writes compare.csv and convergence.png.
+    variants that have it; --set ga.split_c=1 goes to one search. Writes compare.csv and compare.html.
     """
     given = {
         name: [part.strip() for item in values.pop(name) for part in item.split(",")] for name in _VARIED
@@ -85,12 +85,12 @@ def compare(seeds: int, hold_out: bool, master: str | None, token_file: Path | N
 
 
 def _folder(options: Options) -> Path:
-    from svmfleet.compare.output import CSV, PLOT
+    from svmfleet.compare.output import CSV, PAGE
 
     if options.out is None:
         folders = (Path("svmfleet-compare" + (f"-{number}" if number > 1 else "")) for number in count(1))
         return next(folder for folder in folders if not folder.exists())
-    for name in (CSV, PLOT):
+    for name in (CSV, PAGE):
         if Path(options.out, name).exists() and not options.overwrite:
             raise InputError(f"{options.out} already holds {name}. Choose another --out, or add --overwrite.")
     return Path(options.out)
@@ -113,6 +113,7 @@ def _run_all(comparison: "Comparison", where: "Local | Fleet | Dask", standings:
 
 def _deliver(comparison: "Comparison", standings: "list[Standing]", folder: Path, as_json: bool) -> None:
     from svmfleet.compare import output as compare_output
+    from svmfleet.compare.page import write_comparison
 
     compare_output.write_csv(standings, folder)
     if as_json:
@@ -128,7 +129,7 @@ def _deliver(comparison: "Comparison", standings: "list[Standing]", folder: Path
             say("Each seed holds out a fifth of the rows for the test score, the same for every variant.")
     tell(*dict.fromkeys(f"{s.variant} failed: {s.failure}" for s in standings if s.failure))
     try:
-        compare_output.write_plot(standings, folder)
+        write_comparison(next(iter(comparison.variants.values())), standings, folder)
     except Exception as error:  # the figures are safe already
-        tell(f"The plot could not be drawn: {error}")
-    tell(f"The runs and the plot are in {click.format_filename(folder)}")
+        tell(f"The page could not be drawn: {error}")
+    tell(f"The runs and their chart are in {click.format_filename(folder)}")

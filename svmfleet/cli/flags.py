@@ -56,7 +56,19 @@ def flag(name: str, parameter: str | None = None) -> Callable[[F], F]:
             details["multiple"] = True
         case inspect.IntType() | inspect.FloatType():
             details["type"] = int if isinstance(kind, inspect.IntType) else float
-    return click.option(spelling, parameter or name, help=help_text(option), **details)
+    return click.option(spelling, parameter or name, cls=_Flag, option=option, **details)
+
+
+class _Flag(click.Option):
+    """Its help is worded when it is shown, since that may import the numerics."""
+
+    def __init__(self, *arguments: Any, option: Option, **details: Any) -> None:
+        super().__init__(*arguments, **details)
+        self._option = option
+
+    def get_help_record(self, ctx: click.Context) -> tuple[str, str] | None:
+        self.help = help_text(self._option)
+        return super().get_help_record(ctx)
 
 
 def help_text(option: Option) -> str:

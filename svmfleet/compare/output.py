@@ -1,4 +1,4 @@
-"""A comparison's standings as a table, a CSV file and a convergence plot."""
+"""A comparison's standings as a table and as a CSV file."""
 
 import json
 import math
@@ -7,14 +7,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import fields
 from pathlib import Path
 
-import numpy as np
-
-from svmfleet.compare.run import Standing, stacked
-from svmfleet.core.metrics import METRICS
+from svmfleet.compare.run import Standing
 from svmfleet.storage import drafts
 from svmfleet.tables.write import write_table
 
-CSV, PLOT = "compare.csv", "convergence.png"
+CSV, PAGE = "compare.csv", "compare.html"
 
 
 def by_variant(standings: Iterable[Standing]) -> dict[str, list[Standing]]:
@@ -60,32 +57,4 @@ def write_csv(standings: Sequence[Standing], folder: Path) -> None:
     del columns["curve"]
     with drafts([folder / CSV]) as (path,):
         write_table(path, list(columns.items()))
-    (folder / PLOT).unlink(missing_ok=True)  # an old plot must not pass for this comparison's
-
-
-def write_plot(standings: Sequence[Standing], folder: Path) -> None:
-    """A panel a metric. A line is the median over the seeds, and its band their quartiles."""
-    from matplotlib.figure import Figure
-
-    finished = [standing for standing in standings if standing.curve]
-    metrics = list(dict.fromkeys(standing.metric for standing in finished))
-    figure = Figure(figsize=(7.5, 4.2 * len(metrics)), layout="constrained")
-    for metric, (axes,) in zip(metrics, figure.subplots(len(metrics), squeeze=False), strict=True):
-        medians = []
-        groups = by_variant(standing for standing in finished if standing.metric == metric)
-        for number, (variant, group) in enumerate(groups.items()):
-            low, median, high = np.quantile(stacked([s.curve for s in group]), [0.25, 0.5, 0.75], axis=0)
-            count, style = np.arange(1, len(median) + 1), ("-", "--", ":")[number // 10 % 3]
-            (line,) = axes.step(count, median, style, where="post", label=variant, marker="o", markevery=[-1])
-            axes.fill_between(count, low, high, step="post", color=line.get_color(), alpha=0.12, linewidth=0)
-            medians.append(median[~np.isnan(median)])
-        # The first few candidates are far worse than the rest, and would flatten what matters.
-        settled = np.concatenate([median[len(median) // 5 :] for median in medians])
-        if margin := 0.15 * float(np.ptp(settled)):
-            axes.set_ylim(settled.min() - margin, settled.max() + margin)
-        better = "higher" if METRICS[metric].higher_is_better else "lower"
-        axes.set(xlabel="Candidates scored", ylabel=f"Best CV {metric} so far ({better} is better)")
-        axes.grid(alpha=0.3)
-        axes.legend()
-    with drafts([folder / PLOT]) as (path,):
-        figure.savefig(path, dpi=130)
+    (folder / PAGE).unlink(missing_ok=True)  # an old page must not pass for this comparison's

@@ -10,8 +10,8 @@ import numpy as np
 from msgspec import structs
 
 from svmfleet.core.data import Floats
-from svmfleet.core.errors import InputError, SvmfleetError
-from svmfleet.core.folds import Cut, Split, fold_count, inner_splits, split_rows
+from svmfleet.core.errors import InputError, NoModel
+from svmfleet.core.folds import Cut, Split, fold_count, fold_kind, inner_splits, split_rows
 from svmfleet.core.jobs.job import Job, Outcome
 from svmfleet.core.jobs.plan import check
 from svmfleet.core.kernels import KERNELS
@@ -111,10 +111,7 @@ def run(entry: Entry, where: Local | Fleet | Dask, on_progress: OnProgress | Non
     standing = Standing(entry.variant, job.seed, job.metric, entry.test_metric)
     try:
         result = Result(request, run_job(job, request.data, where, request.packed(), on_progress))
-    except SvmfleetError as error:
-        # A fleet passes on the message alone. A cancelled job or a full disk must end the comparison.
-        if type(error) is not SvmfleetError or "converge" not in str(error):
-            raise
+    except NoModel as error:
         return replace(standing, failure=str(error))
     if (predicted := result.test_predictions) is not None:
         judged = replace(request, job=structs.replace(job, metric=entry.test_metric))
@@ -152,7 +149,7 @@ def _hold_out(request: Request) -> Request:
     """Make test rows of a fold that respects groups, classes and time, and blank their targets."""
     job, data, attachment = request.job, request.data, request.attachment
     root = Split(job.seed, job.gap)
-    folds = fold_count(data, split_rows(data, root)[0], _HELD_OUT - (data.time is not None), job.gap)
+    folds = fold_count(data, split_rows(data, root)[0], _HELD_OUT - fold_kind(data).forward, job.gap)
     split = root.cut(Cut(folds, folds - 1))
     train, test = split_rows(data, split) if folds else split_rows(data, root)
     if not (test.size and train.size and inner_splits(data, split, job.folds)):

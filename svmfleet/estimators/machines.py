@@ -55,13 +55,13 @@ class _Machine(BaseEstimator):  # type: ignore[misc]
         return self._sign * expansion.coefficients.T @ expansion.vectors
 
     def _solve(self, data: Dataset) -> Expansion:
-        expansion, self.n_iter_, converged = solve(self._model, vars(self), data)
+        expansion, status, self.n_iter_ = solve(self._model, vars(self), data)
         self._expansion: Expansion = expansion
         self._sign = (
             -1.0 if data.classes == 2 else 1.0
         )  # scikit-learn is positive for the second of two classes
         self.intercept_ = self._sign * expansion.bias
-        self.fit_status_, self.shape_fit_ = int(not converged), data.x.shape
+        self.fit_status_, self.shape_fit_ = int(status != "ok"), data.x.shape
         return expansion
 
     def _values(self, X: Any) -> Floats:

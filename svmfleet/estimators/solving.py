@@ -1,29 +1,23 @@
-"""One Fit task, from parameters as scikit-learn spells them."""
+"""One fit, from parameters as scikit-learn spells them."""
 
 import warnings
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal
 
 import msgspec
 import numpy as np
 from msgspec import Meta, Struct
 from sklearn.exceptions import ConvergenceWarning
 
-from svmfleet.core.candidate import Candidate, ModelName, Preprocessing, Problem
+from svmfleet.core.candidate import Candidate, ModelName, Preprocessing
 from svmfleet.core.data import Dataset, Floats
 from svmfleet.core.errors import InputError
-from svmfleet.core.folds import Split
 from svmfleet.core.kernels import KERNELS
-from svmfleet.core.model import Expansion
 from svmfleet.core.search.space import Space
-from svmfleet.core.tasks.types import Fit, Fitted
-from svmfleet.core.workspace import Control, Workspace
 from svmfleet.options.params import parse_params
-from svmfleet.protocol.blas import one_blas_thread
+from svmfleet.single_fit import SingleFit, Solution
 
 _AS_GIVEN = Candidate(preprocessing=Preprocessing(scale_x="none", scale_y="none"))
-# A workspace for many threads gives the one task `cache_size` as its share, yet room for the least it needs.
-_SHARES = 2**20
 
 
 class _Parameters(Struct):
@@ -42,31 +36,18 @@ class _Parameters(Struct):
     decision_function_shape: Literal["ovr", "ovo"] = "ovr"
 
 
-class Solution(NamedTuple):
-    expansion: Expansion
-    steps: int
-    converged: bool
-
-
 def solve(model: ModelName, given: Mapping[str, Any], data: Dataset) -> Solution:
-    from svmfleet.core.tasks.execute import execute  # numba, which a process that only predicts need not load
-
     parameters = _parameters(given)
-    problem = Problem(model, tuple(range(data.y.shape[1])))
-    limit = 0 if parameters.max_iter < 0 else max(parameters.max_iter, 1)
-    task = Fit(problem, Split(), _candidate(parameters, data.x), tolerance=parameters.tol, step_limit=limit)
-    workspace = Workspace(int(parameters.cache_size * 2**20 + 1) * _SHARES, _SHARES)
-    with one_blas_thread():
-        fitted = execute(task, data, workspace, Control())
-    assert isinstance(fitted, Fitted)
-    if fitted.expansion is None or fitted.status == "overflow":
+    single = SingleFit(data, model, _candidate(parameters, data.x), int(parameters.cache_size * 2**20 + 1))
+    solution = single.solve(parameters.tol, 0 if parameters.max_iter < 0 else max(parameters.max_iter, 1))
+    if solution is None:
         raise InputError("The kernel overflows. Scale the features, or lower gamma or degree.")
-    if fitted.status != "ok":
+    if solution.status != "ok":
         advice = "Scale the features, lower C, or raise tol or max_iter."
         warnings.warn(
-            f"The solver stopped early ({fitted.status}). {advice}", ConvergenceWarning, stacklevel=4
+            f"The solver stopped early ({solution.status}). {advice}", ConvergenceWarning, stacklevel=4
         )
-    return Solution(fitted.expansion, fitted.steps, fitted.status == "ok")
+    return solution
 
 
 def _parameters(given: Mapping[str, Any]) -> _Parameters:

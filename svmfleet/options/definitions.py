@@ -1,7 +1,7 @@
 """Every option, once. The command line, job files, Python keywords and docs/options.md follow from here."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -13,9 +13,18 @@ from svmfleet.core.errors import InputError
 from svmfleet.tables.options import TableOptions
 
 
-def _about(description: str, **extra: str) -> Meta:
-    """`value` names the option's value in the help, and `flag` is a flag that differs from its name."""
+def _about(description: str, **extra: str | Callable[[], str]) -> Meta:
+    """`value` names the option's value in the help, and `flag` is a flag that differs from its name.
+
+    `names` gives the text for {} in the description, from a table too slow to import for every command.
+    """
     return Meta(description=description, extra=extra)
+
+
+def _criteria() -> str:
+    from svmfleet.core.metrics import metric_names
+
+    return f"{', '.join(metric_names(classes=False))}; for classes, {', '.join(metric_names(classes=True))}."
 
 
 class JobOptions(TableOptions, frozen=True, kw_only=True):
@@ -61,8 +70,8 @@ class JobOptions(TableOptions, frozen=True, kw_only=True):
     metric: Annotated[
         str | None,
         _about(
-            "nmse (the default), mse, rmse, mae, r, r2, homogenised-mse or mahalanobis; for classes, "
-            "accuracy (the default) or balanced-accuracy."
+            "{} Default: nmse; for classes accuracy, or balanced-accuracy with --class-weight.",
+            names=_criteria,
         ),
     ] = None
     folds: Annotated[int, Meta(ge=2, le=100_000), _about("How many folds score a candidate.")] = 5
@@ -151,8 +160,13 @@ class Option(NamedTuple):
     annotation: Any
     kind: inspect.Type  # of a union, the first member
     default: Any
-    help: str
+    description: str
+    names: Callable[[], str] | None
     value: str | None
+
+    @property
+    def help(self) -> str:
+        return self.description.format(self.names()) if self.names else self.description
 
 
 @cache
@@ -168,7 +182,8 @@ def describe() -> dict[str, Option]:
             annotation=field.type,
             kind=info.type.types[0] if isinstance(info.type, inspect.UnionType) else info.type,
             default=None if field.default is msgspec.NODEFAULT else field.default,
-            help=info.extra_json_schema["description"],
+            description=info.extra_json_schema["description"],
+            names=extra.get("names"),
             value=extra.get("value", _VALUES.get(field.name)),
         )
     return described

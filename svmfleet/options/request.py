@@ -2,7 +2,6 @@
 
 import math
 import os
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,9 +12,10 @@ from msgspec import Struct, structs
 
 from svmfleet.core.candidate import ModelName, Preprocessing
 from svmfleet.core.data import TRAIN, VALIDATE, Dataset, Floats, Ints
-from svmfleet.core.errors import InputError, SvmfleetError
+from svmfleet.core.errors import InputError, SvmfleetError, TargetError
 from svmfleet.core.jobs.job import Job
 from svmfleet.core.jobs.plan import check
+from svmfleet.core.metrics import default_metric
 from svmfleet.options.definitions import JobOptions
 from svmfleet.options.params import parse_params
 from svmfleet.options.units import parse_duration
@@ -119,7 +119,7 @@ def make_job(options: JobOptions, model: ModelName, least_gap: int = 0) -> Job:
         search=options.search,
         params=parse_params(options.params),
         settings=dict(sorted(options.settings.items())),
-        metric=options.metric or ("accuracy" if model == "svc" else "nmse"),
+        metric=options.metric or default_metric(model == "svc", options.class_weight == "balanced"),
         folds=options.folds,
         gap=max(options.gap, least_gap),
         preprocessing=_preprocessing(options),
@@ -138,9 +138,8 @@ def _check_by_name(job: Job, data: Dataset, schema: Schema) -> None:
     """The core knows the targets by number only."""
     try:
         check(job, data)
-    except InputError as error:
-        named = re.sub(r"(?<=\b[Tt]arget )\d+", lambda n: repr(schema.targets[int(n[0]) - 1]), str(error))
-        raise InputError(named) from None
+    except TargetError as error:
+        raise InputError(error.wording.format(repr(schema.targets[error.target]))) from None
 
 
 def _read_test(path: str, options: JobOptions) -> Table:

@@ -6,12 +6,11 @@ from importlib.metadata import version
 import numpy as np
 
 from svmfleet.core.candidate import UNSOLVED, Candidate, Preprocessing
-from svmfleet.core.folds import Split, fold_count, split_rows
 from svmfleet.core.jobs.estimate import outer_splits
+from svmfleet.core.metrics import METRICS
 from svmfleet.report.blocks import Section
 from svmfleet.report.words import (
     KERNEL_NAMES,
-    METRIC_NAMES,
     MODEL_NAMES,
     SEARCH_NAMES,
     SYMBOLS,
@@ -137,18 +136,6 @@ def _ranges(result: Findings, candidates: list[Candidate]) -> str:
 
 
 def _validation(result: Findings) -> Iterator[str]:
-    job, data = result.request.job, result.request.data
-    folds = fold_count(data, split_rows(data, Split())[0], job.folds, job.gap)
-    if data.roles is not None or data.fold is not None:
-        scheme = counted(folds, "predefined split")
-    elif data.time is not None:
-        gap = f", with a gap of {counted(job.gap, 'time step')}" if job.gap else ""
-        scheme = f"{counted(folds, 'validation fold')} running forward in time{gap}"
-    else:
-        kind = "" if data.group is not None else "stratified " if data.classes else "shuffled "
-        scheme = f"{kind}{folds}-fold cross-validation"
-    if data.group is not None:
-        scheme += ", with no group split between training and validation"
     mean = (
         ", averaged over the targets of a model"
         if any(len(t.targets) > 1 for t in result.outcome.best)
@@ -156,8 +143,8 @@ def _validation(result: Findings) -> Iterator[str]:
     )
     yield (
         "The criterion was the"
-        f" {METRIC_NAMES.get(job.metric, job.metric)}{mean}, on the pooled predictions of"
-        f" {scheme}."
+        f" {METRICS[result.metric].title}{mean}, on the pooled predictions of"
+        f" {result.facts.validation}."
     )
 
 

@@ -5,6 +5,7 @@ from pathlib import Path, PureWindowsPath
 import msgspec
 from jinja2 import Environment, StrictUndefined
 
+from svmfleet.options.request import Request
 from svmfleet.report import answer, convergence, effects, landscape, methods, predictions, shares
 from svmfleet.report.blocks import Section
 from svmfleet.report.plotting import ASSETS, plotly_js
@@ -28,15 +29,23 @@ def sections(result: Findings) -> list[Section]:
 
 
 def write_report(result: Findings, path: Path) -> None:
+    title = targets_of(result, tuple(range(len(result.facts.targets))))
+    write_page("A model of", title, result.request, sections(result), path)
+
+
+def write_page(lead: str, title: str, request: Request, content: list[Section], path: Path) -> None:
+    """Its heading is `lead` and then `title`, which may be users' text."""
     environment = Environment(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     environment.policies["json.dumps_function"] = _json
     page = environment.from_string(_asset("report.html")).render(
-        title=targets_of(result, tuple(range(len(result.facts.targets)))),
-        source=PureWindowsPath(result.request.attachment.options.data or "").name,  # knows both separators
-        summary=result.facts,
-        sections=sections(result),
+        lead=lead,
+        title=title,
+        source=PureWindowsPath(request.attachment.options.data or "").name,  # knows both separators
+        rows=len(request.data.y),
+        features=len(request.attachment.schema.features),
+        sections=content,
         style=_asset("style.css") + _asset("report.css"),
         scripts=[plotly_js(), _asset("charts.js"), _asset("report.js")],
     )

@@ -1,4 +1,4 @@
-"""The names that a reader knows things by. A kernel, metric or search not listed here goes by its own."""
+"""The names that a reader knows things by. A kernel or search not listed here goes by its own."""
 
 from svmfleet.core.candidate import Candidate
 from svmfleet.core.jobs.job import Job
@@ -20,17 +20,6 @@ SYMBOLS = {
     "oldest_weight": "oldest weight",
     "weight_power": "weight power",
     "tube_power": "tube power",
-}
-METRIC_NAMES = {
-    "nmse": "mean squared error divided by the target's variance",
-    "mse": "mean squared error",
-    "rmse": "root mean squared error",
-    "mae": "mean absolute error",
-    "r": "Pearson correlation",
-    "r2": "coefficient of determination",
-    "homogenised-mse": "mean squared error divided by the absolute value of the target's mean",
-    "mahalanobis": "mean squared Mahalanobis length of the residuals",
-    "balanced-accuracy": "balanced accuracy",
 }
 SEARCH_NAMES = {
     "auto": "svmfleet's adaptive search",

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from svmfleet.core.data import Dataset, Floats
-from svmfleet.core.folds import Split, inner_splits, split_rows
+from svmfleet.core.data import Floats
+from svmfleet.core.folds import Split, fold_count, fold_kind, inner_splits, split_rows
 from svmfleet.core.jobs.job import Estimate, Outcome
 from svmfleet.core.metrics import METRICS, Reference
 from svmfleet.core.model import Expansion
@@ -14,7 +14,7 @@ from svmfleet.options.request import Request
 from svmfleet.results.summary import Basis, Best, Choice, Errors, Tested
 from svmfleet.results.trials import dropped_features, parameters
 from svmfleet.tables.schema import Schema
-from svmfleet.tables.wording import listed
+from svmfleet.tables.wording import counted, listed
 
 _GUESSES = {"constant": "always giving the same answer", "last_value": "repeating the last value"}
 
@@ -50,7 +50,7 @@ def unbeaten_guesses(errors: dict[str, Errors]) -> Iterator[str]:
 
 def describe_basis(request: Request, estimate: Estimate) -> Basis:
     scores = _scores(request, request.data.y[estimate.rows], estimate.predicted)
-    return Basis(estimate.method, _covers(request.data), len(estimate.rows), *scores)
+    return Basis(estimate.method, fold_kind(request.data).covers, len(estimate.rows), *scores)
 
 
 def describe_test(request: Request, predicted: Floats) -> Tested:
@@ -68,6 +68,15 @@ def last_value_score(request: Request) -> float | None:
     splits = inner_splits(data, Split(job.seed, job.gap), job.folds)
     rows = np.concatenate([split_rows(data, split)[1] for split in splits])
     return _scores(request, data.y[rows], last[rows])[0]
+
+
+def describe_folds(request: Request) -> str:
+    """The search's folds, such as "shuffled 5-fold cross-validation"."""
+    job, data = request.job, request.data
+    count = fold_count(data, split_rows(data, Split())[0], job.folds, job.gap)
+    kind = fold_kind(data)
+    gap = f", with a gap of {counted(job.gap, 'time step')}" if job.gap and kind.forward else ""
+    return kind.scheme.format(count=count, s="s" * (count != 1)) + gap
 
 
 def _choice(request: Request, expansion: Expansion) -> Choice:
@@ -93,14 +102,6 @@ def _loadings(expansion: Expansion, schema: Schema) -> dict[str, list[float]] | 
         for feature, code in zip(transform.source.tolist(), transform.category.tolist(), strict=True)
     )
     return dict(zip(names, loadings.tolist(), strict=True))
-
-
-def _covers(data: Dataset) -> str:
-    if data.roles is not None or data.fold is not None:
-        return "folds like those given"
-    if data.time is not None:
-        return "later times" if data.group is None else "unseen groups at later times"
-    return "new rows like these" if data.group is None else "unseen groups"
 
 
 def _scores(request: Request, y: Floats, predicted: Floats) -> tuple[float, dict[str, float]]:

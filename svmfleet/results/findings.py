@@ -94,6 +94,7 @@ class Findings:
             model=request.job.model,
             search=request.job.search,
             metric=self.metric,
+            validation=describing.describe_folds(request),
             evaluations=len(outcome.trials),
             best=describing.describe_best(request, outcome),
             last_value_score=describing.last_value_score(request),

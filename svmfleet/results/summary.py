@@ -67,6 +67,7 @@ class Summary(Struct, frozen=True, kw_only=True):
     model: str
     search: str
     metric: str
+    validation: str
     evaluations: int
     best: Best
     last_value_score: float | None

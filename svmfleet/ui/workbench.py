@@ -3,29 +3,23 @@
 import math
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Annotated, Any
 
 import numpy as np
 from msgspec import Meta, Struct, structs
 
-from svmfleet.core.candidate import Candidate, ModelName, Preprocessing, Problem
+from svmfleet.core.candidate import Candidate, ModelName, Preprocessing
 from svmfleet.core.data import Dataset, Floats
 from svmfleet.core.errors import InputError
-from svmfleet.core.folds import Split
 from svmfleet.core.jobs.job import Job
 from svmfleet.core.jobs.plan import check
 from svmfleet.core.metrics import METRICS, Reference
 from svmfleet.core.model import Expansion, decide
-from svmfleet.core.search.scoring import Scorer
-from svmfleet.core.search.space import Space
-from svmfleet.core.strategy import drive
-from svmfleet.core.tasks.execute import execute
-from svmfleet.core.tasks.types import Fit, Fitted, Study, Task, TaskResult
-from svmfleet.core.workspace import Control, Workspace
 from svmfleet.results.trials import parameters
 from svmfleet.running import Local, run_job
+from svmfleet.single_fit import SingleFit
 
 MOST_POINTS = 2000
 MOST_CLASSES = 6
@@ -63,18 +57,15 @@ class Bench(Struct, frozen=True):
 
 def fit(bench: Bench) -> dict[str, Any]:
     job, data = _job(bench)
-    problem, candidate = Problem(bench.model), Candidate(bench.kernel, **structs.asdict(bench.params))
-    with _executor(data) as run:
+    single = SingleFit(data, bench.model, Candidate(bench.kernel, **structs.asdict(bench.params)), _MEMORY)
+    with _ended_in_time(single):
         start = time.perf_counter()
-        fitted = run(Fit(problem, Split(), candidate, essential=False))
+        fitted = single.solve()
         seconds = time.perf_counter() - start
-        if not isinstance(fitted, Fitted) or fitted.status != "ok" or fitted.expansion is None:
+        if fitted is None or fitted.status != "ok":
             raise InputError("This fit did not converge in time. Try a smaller C, γ or degree.")
-        held_out = math.nan
-        if len(data.y) in _CHECKED:
-            study = Study(problem, Space(candidate, ()), job.metric)
-            (trial,) = drive(Scorer(data, study).score([candidate]), run)
-            held_out = trial.score if trial else held_out
+        trial = single.cross_validate(job.metric) if len(data.y) in _CHECKED else None
+    held_out = trial.score if trial else math.nan
     predicted, reference = (
         decide(fitted.expansion.values(data.x), data.classes),
         Reference(data.y, data.classes),
@@ -125,14 +116,13 @@ def _job(bench: Bench) -> tuple[Job, Dataset]:
 
 
 @contextmanager
-def _executor(data: Dataset) -> Iterator[Callable[[Task], TaskResult | None]]:
-    """Its tasks stop together when the time is up, so that no setting can freeze the page."""
-    workspace, control = Workspace(_MEMORY, 1), Control()
-    timer = threading.Timer(_FIT_SECONDS, setattr, (control, "expired", True))
+def _ended_in_time(single: SingleFit) -> Iterator[None]:
+    """So that no setting can freeze the page."""
+    timer = threading.Timer(_FIT_SECONDS, setattr, (single.control, "expired", True))
     timer.daemon = True
     timer.start()
     try:
-        yield lambda task: execute(task, data, workspace, control)
+        yield
     finally:
         timer.cancel()
 

@@ -70,6 +70,27 @@ def test_classes(metric):
     assert search(data, {"C": [1], "gamma": [1]}, model="svc", metric=metric).score == pytest.approx(expected)
 
 
+@pytest.mark.parametrize("rare", [0, 1, None])
+def test_f1_is_of_the_rarer_of_two_classes_and_else_the_mean(rare):
+    x, y = load_wine(return_X_y=True)
+    x, fold = x[:, 2:5], np.arange(len(y)) % 5
+    y = y if rare is None else np.where(y == 2, rare, 1 - rare)
+    model = make_pipeline(StandardScaler(), SVC(gamma=1))
+    predicted = cross_val_predict(model, x, y, cv=PredefinedSplit(fold))
+    expected = metrics.f1_score(
+        y, predicted, **({"average": "macro"} if rare is None else {"pos_label": rare})
+    )
+    data = Dataset(x, 1.0 * y[:, None], classes=y.max() + 1, fold=fold)
+    assert search(data, {"C": [1], "gamma": [1]}, model="svc", metric="f1").score == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("metric", "error"), [("f1", 1), ("accuracy", 0.1)])
+def test_a_score_of_zero_is_not_taken_for_perfect(metric, error):
+    data = Dataset(X[:90], 1.0 * (np.arange(90) < 9)[:, None], classes=2)
+    (trial,) = search(data, {"C": [1e-3], "gamma": [1]}, model="svc", metric=metric).trials
+    assert trial.error == pytest.approx(error)
+
+
 @pytest.mark.parametrize("metric", ["r", "r2"])
 def test_the_highest_wins_where_higher_is_better(metric):
     outcome = search(Dataset(X, Y), PARAMS | {"gamma": [0.2, 100]}, metric=metric)

@@ -3,7 +3,7 @@ import json
 
 import numpy as np
 import pytest
-from matplotlib.image import imread
+from browser import browser, page  # noqa: F401
 from sklearn.datasets import load_diabetes, load_iris
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -54,7 +54,18 @@ def test_compares_the_named_searches_by_default(table, capsys):
     scores = [float(row["cv_score"]) for row in rows if row["variant"] == "pso"]
     line = next(line for line in printed.splitlines() if line.startswith("pso"))
     assert f"{np.mean(scores):.4g} ± {np.std(scores, ddof=1):.2g}" in line
-    assert imread("svmfleet-compare/convergence.png").std() > 0
+
+
+def test_the_page_draws_each_variant_down_to_its_median_score(table, page, tmp_path):  # noqa: F811
+    assert command(table, "--search=grid,pso") == 0
+    page.goto((tmp_path / "svmfleet-compare/compare.html").as_uri())
+    page.wait_for_selector("body[data-drawn]")
+    traces = page.evaluate("document.querySelector('.chart').data")
+    ends = {trace["name"]: trace["y"][-1] for trace in traces if "name" in trace}
+    scores = {
+        name: [float(r["cv_score"]) for r in runs() if r["variant"] == name] for name in ("grid", "pso")
+    }
+    assert ends == pytest.approx({name: np.median(some) for name, some in scores.items()})
 
 
 def test_without_a_hold_out_each_run_is_what_tune_gives(table, capsys):
@@ -158,7 +169,7 @@ def test_ctrl_c_keeps_the_finished_runs(table, monkeypatch):
 
 
 def test_a_plot_that_fails_harms_nothing_and_a_comparison_is_not_overwritten(table, monkeypatch, capsys):
-    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda *args, **kwargs: 1 / 0)
+    monkeypatch.setattr("svmfleet.compare.page.write_page", lambda *args, **kwargs: 1 / 0)
     assert command(table, "--search=grid", "--out=there") == 0
     assert "could not be drawn" in capsys.readouterr().err
     assert command(table, "--search=pso", "--out=there") == 2
