@@ -1,15 +1,15 @@
 """Which way, and how far, the leading features move each target."""
 
+import math
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 from itertools import combinations
 
 import numpy as np
 
-from svmfleet.core.data import Floats
-from svmfleet.report import local_effects
+from svmfleet.core.data import Dataset, Floats
 from svmfleet.report.blocks import Bar, Bars, Chart, Section, Spec
-from svmfleet.report.local_effects import Curve, Surface
+from svmfleet.report.local_effects import Curve, Predict, Surface, category_effects, curve, surface
 from svmfleet.report.plotting import BLUE, GREY, MOST_CHARTS, axis, first_of, label, rounded, spaced
 from svmfleet.report.ties import find_ties
 from svmfleet.results.error_table import figure
@@ -20,6 +20,7 @@ from svmfleet.tables.wording import listed
 _PREDICTIONS = 12_000  # about so many are spent, whatever the size of the table
 _FEWEST_ROWS, _MOST_ROWS = 100, 1000
 _CURVES = 40  # in all; a target has from two to five
+_PAIRED = 3  # a target's pair is among so many of its features
 _SLIGHT = 0.002  # a feature with less of a target's relevance has no curve
 _SAMPLE = 2500  # rows in which ties between features are sought
 _MARKS = 200  # rows drawn on a chart
@@ -30,7 +31,7 @@ _ABOUT = (
     " It shows how the model behaves, which is cause and effect only if the features were set by experiment."
 )
 _TIED = (
-    "In this table {} cannot move alone, as in a mixture or a spectrum. So along those curves the other"
+    " In this table {} cannot move alone, as in a mixture or a spectrum. So along those curves the other"
     " features move too, by the least that keeps a row like the table's."
 )
 
@@ -42,48 +43,57 @@ def sections(result: Findings) -> Iterator[Section]:
     names, predict = schema.targets, result.outcome.model.predict
     each = int(np.clip(_CURVES // len(names), 2, 5))
     leading = [_leading(result.outcome.relevance, each) for _ in names[:MOST_CHARTS]]
-    numeric = [[f for f in features if f not in schema.categories] for features in leading]
-    pairs = [list(combinations(sorted(features[:3]), 2)) for features in numeric]
-    cost = 1 + 2 * len(set().union(*leading)) + 4 * len(set().union(*pairs))
-    count = int(np.clip(_PREDICTIONS // cost, _FEWEST_ROWS, _MOST_ROWS))
-    sample = data.x[np.random.default_rng(0).choice(len(data.x), min(_SAMPLE, len(data.x)), replace=False)]
-    x, ties = sample[:count], find_ties(sample, data.categorical)
-    means = predict(x).mean(axis=0)
-
-    @cache
-    def curve(feature: int) -> Curve | None:
-        if feature in schema.categories:
-            return local_effects.category_effects(predict, x, feature)
-        return local_effects.curve(predict, x, feature, ties)
-
-    @cache
-    def surface(pair: tuple[int, int]) -> Surface | None:
-        return local_effects.surface(predict, x, *pair, ties)
-
+    effects = _Effects(predict, data, schema, leading)
     about = _ABOUT + first_of(MOST_CHARTS, len(names), "targets")
-    if len(x) < len(data.x):
-        about += f" A sample of {len(x):,} rows was used."
+    if len(effects.x) < len(data.x):
+        about += f" A sample of {len(effects.x):,} rows was used."
+    if tied := [schema.features[feature] for feature in effects.curves if effects.ties.holds(feature)]:
+        about += _TIED.format(listed(tied))
     for output, (name, features) in enumerate(zip(names, leading, strict=False)):
-        curves = {feature: own for feature in features if (own := curve(feature))}
-        if not curves:
-            continue
-        values = {feature: own.effects[:, output] + means[output] for feature, own in curves.items()}
+        if charts := effects.charts(output, features):
+            yield Section(f"Effects on {name}", about, charts=charts, small=True)
+            about = ""
+
+
+class _Effects:
+    """One prediction gives every output, so the outputs share their curves and surfaces."""
+
+    def __init__(self, predict: Predict, data: Dataset, schema: Schema, leading: list[list[int]]) -> None:
+        features = sorted(set().union(*leading))
+        pairs = min(math.comb(len(features), 2), sum(math.comb(len(own[:_PAIRED]), 2) for own in leading))
+        count = max(_PREDICTIONS // (1 + 2 * len(features) + 4 * pairs), _FEWEST_ROWS)
+        rows = np.random.default_rng(0).choice(len(data.x), min(_SAMPLE, len(data.x)), replace=False)
+        self.x = x = data.x[rows[: min(count, _MOST_ROWS)]]
+        self.ties = ties = find_ties(data.x[rows], data.categorical)
+        self._schema, self._means = schema, predict(x).mean(axis=0)
+        self._surface = cache(partial(surface, predict, x, ties=ties))
+        curves = (
+            category_effects(predict, x, f) if f in data.categorical else curve(predict, x, f, ties)
+            for f in features
+        )
+        self.curves = {feature: own for feature, own in zip(features, curves, strict=True) if own}
+
+    def charts(self, output: int, features: list[int]) -> list[Chart | Bars]:
+        """The curves on one scale, the highest first, and then the surface that varies most."""
+        schema, x, mean = self._schema, self.x, self._means[output]
+        values = {f: self.curves[f].effects[:, output] + mean for f in features if f in self.curves}
+        if not values:
+            return []
+        features = sorted(values, key=lambda feature: -np.ptp(values[feature]))
         everything = np.concatenate(list(values.values()))
         room = 0.08 * np.ptp(everything) or 1.0
         span = [float(everything.min() - room), float(everything.max() + room)]
         charts = [
-            _categories(schema, feature, own, output, x[:, feature])
-            if feature in schema.categories
-            else _line(schema, feature, own.places, values[feature], x[:, feature], span)
-            for feature, own in curves.items()
+            _categories(schema, f, self.curves[f], output, x[:, f])
+            if f in schema.categories
+            else _line(schema, f, self.curves[f].places, values[f], x[:, f], span)
+            for f in features
         ]
-        if surfaces := [(pair, grid) for pair in pairs[output] if (grid := surface(pair))]:
+        paired = sorted([feature for feature in features if feature not in schema.categories][:_PAIRED])
+        if surfaces := [(pair, grid) for pair in combinations(paired, 2) if (grid := self._surface(*pair))]:
             pair, grid = max(surfaces, key=lambda found: found[1].spread[output])
-            charts.append(_contour(schema, pair, grid, grid.effects[..., output] + means[output], x))
-        tied = [schema.features[feature] for feature in curves if ties.holds(feature)]
-        notes = [_TIED.format(listed(tied))] if tied else []
-        yield Section(f"Effects on {name}", about, charts=charts, notes=notes, small=True)
-        about = ""
+            charts.append(_contour(schema, pair, grid, grid.effects[..., output] + mean, x))
+        return charts
 
 
 def _leading(relevance: Floats, count: int) -> list[int]:
@@ -113,11 +123,11 @@ def _line(
     return Chart(schema.features[feature], [line, rug], layout)
 
 
-def _categories(schema: Schema, feature: int, curve: Curve, output: int, seen: Floats) -> Bars:
-    labels, effects = schema.categories[feature], curve.effects[:, output]
+def _categories(schema: Schema, feature: int, found: Curve, output: int, seen: Floats) -> Bars:
+    labels, effects = schema.categories[feature], found.effects[:, output]
     bars = [
         Bar(
-            f"{labels[int(curve.places[n])]} ({np.mean(seen == curve.places[n]):.0%} of rows)",
+            f"{labels[int(found.places[n])]} ({np.mean(seen == found.places[n]):.0%} of rows)",
             float(effects[n]),
             "+" * bool(effects[n] > 0) + figure(effects[n]),
         )

@@ -142,19 +142,20 @@ def test_a_finger_on_a_chart_scrolls_the_page(browser, islands, tmp_path):
 @pytest.mark.parametrize("name", ["islands", "grades"])
 def test_on_paper_the_text_is_legible_and_headings_stay_with_their_charts(show, request, tmp_path, name):
     page = show(request.getfixturevalue(name))
-    headings = page.locator("h2").count()
+    drawn = [bool(section.locator("figure").count()) for section in page.locator("section").all()]
     page.pdf(path=tmp_path / "report.pdf", format="A4")
+    followed = []  # for each heading, whether something is drawn below it on its sheet
     with pdfplumber.open(tmp_path / "report.pdf") as printed:
-        found = 0
         for sheet in printed.pages:
             letters = [letter for letter in sheet.chars if letter["upright"] and letter["text"].strip()]
             assert min(letter["size"] for letter in letters) > 8
             assert max(letter["x1"] for letter in letters) < sheet.width - 30
-            tops = {round(letter["top"]) for letter in letters if 13 < letter["size"] < 14}  # headings
-            below = [letter["bottom"] for letter in letters] + [line["bottom"] for line in sheet.lines]
-            assert not tops or max(below) - max(tops) > 20
-            found += len(tops)
-        assert found >= headings
+            headings = sorted({round(letter["top"]) for letter in letters if 13 < letter["size"] < 14})
+            shapes = [
+                shape["top"] for shape in sheet.lines + sheet.curves + sheet.rects if shape["width"] > 5
+            ]
+            followed += [max(shapes) > top for top in headings]
+    assert all(has for has, needs in zip(followed, drawn, strict=True) if needs)
 
     page.evaluate("dispatchEvent(new Event('beforeprint'))")
     assert page.evaluate(SPILLING) == []
