@@ -136,7 +136,7 @@ def recency(data: Path) -> Table:
             series,
             "baseline: last value",
             "-",
-            f"{np.mean((test.y - test.last) ** 2) ** 0.5:.4g}",
+            f"{np.mean(test.y**2) ** 0.5:.4g}",
             *"---",
         ]
 

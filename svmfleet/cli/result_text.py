@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from svmfleet.cli.terminal import aligned
 from svmfleet.results import sentences
 from svmfleet.results.error_table import error_rows
-from svmfleet.results.summary import Errors, Summary
+from svmfleet.results.steps import step_rows
+from svmfleet.results.summary import ByStep, Errors, Summary
 
 
 def recap(summary: Summary) -> Iterator[str]:
@@ -16,12 +17,14 @@ def recap(summary: Summary) -> Iterator[str]:
     if summary.estimate and summary.estimate_basis:
         yield f"{sentences.estimate_heading(summary.estimate_basis)}:"
         yield from _errors(summary.estimate)
+        yield from _steps(summary.forecast and summary.forecast.estimate)
     else:
         yield sentences.NO_ESTIMATE
     if summary.test:
         yield ""
         yield f"{sentences.tested_heading(summary.test, summary.metric)}:"
         yield from _errors(summary.test.errors)
+        yield from _steps(summary.forecast and summary.forecast.test)
     if summary.notes:
         yield ""
         yield from (f"Note: {note}" for note in summary.notes)
@@ -29,3 +32,10 @@ def recap(summary: Summary) -> Iterator[str]:
 
 def _errors(errors: dict[str, Errors]) -> list[str]:
     return ["  " + line for line in aligned(error_rows(errors))]
+
+
+def _steps(errors: dict[str, ByStep] | None) -> Iterator[str]:
+    for target, own in (errors or {}).items():
+        if len(own.rmse) > 1:
+            yield f"By step, for {target}:"
+            yield from ("  " + line for line in aligned(step_rows(own)))

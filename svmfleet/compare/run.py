@@ -158,8 +158,8 @@ def _hold_out(request: Request) -> Request:
         )
     y = np.full_like(data.y, np.nan)
     y[train] = data.y[train]
-    last = None if attachment.last is None else attachment.last[test]
-    rows = TestRows(data.x[test], data.y[test], attachment.rows[test], last)
+    origins = attachment.history and attachment.history.origins.of(test)
+    rows = TestRows(data.x[test], data.y[test], attachment.rows[test], origins=origins)
     return Request(job, structs.replace(data, y=y), structs.replace(attachment, test=rows))
 
 

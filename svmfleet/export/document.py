@@ -20,6 +20,7 @@ def to_json(model: Model) -> str:
     names = {
         "features": describe_features(schema),
         "targets": schema.targets,
+        "outputs": schema.outputs,
         "classes": schema.classes,
         "forecast": msgspec.to_builtins(schema.forecast),
     }
@@ -33,19 +34,19 @@ def to_json(model: Model) -> str:
 
 
 def describe_features(schema: Schema) -> list[dict[str, Any]]:
-    """For each feature, the column that it is read from, and how many time steps before the predicted row."""
-    horizon, lags = (schema.forecast.horizon, schema.forecast.lags) if schema.forecast else (0, ())
-    sources = [(column.name, 0 if column.known_ahead else horizon, column.date) for column in schema.inputs]
-    sources += [(target, lag + horizon - 1, False) for target in schema.targets for lag in lags]
+    """For each feature, the column that it is read from, and for a forecast how it is made from that."""
+    dates = {column.name for column in schema.inputs if column.date}
     return [
         {
-            "name": schema.features[position],
-            "column": column,
-            "steps_back": steps,
-            "date": date,
+            "name": source.name,
+            "column": source.column,
+            "steps_back": source.steps_back,
+            "kind": source.kind,
+            "span": source.span,
+            "date": source.column in dates,
             "categories": schema.categories.get(position, ()),
         }
-        for position, (column, steps, date) in enumerate(sources)
+        for position, source in enumerate(schema.sources)
     ]
 
 

@@ -30,6 +30,8 @@ def to_libsvm(model: Model) -> dict[str, str]:
     Raises InputError, with the cause, for a model that LIBSVM would predict differently.
     """
     schema, files = model.schema, {}
+    if schema.forecast and schema.forecast.window:
+        raise _refusal("svm-scale cannot put each series on its own level and scale")
     indices, width = _indices(schema)
     for expansion in model.fitted.expansions:
         _check_expressible(expansion, schema)

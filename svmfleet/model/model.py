@@ -17,8 +17,7 @@ from svmfleet.model import file as modelfile
 from svmfleet.model.training_range import TrainingRange
 from svmfleet.optimise.design import Design
 from svmfleet.storage import drafts
-from svmfleet.tables.dataset.encode import encode
-from svmfleet.tables.limits import LIMITS
+from svmfleet.tables.dataset.encode import Encoded, encode
 from svmfleet.tables.options import ReadOptions
 from svmfleet.tables.schema import Schema
 
@@ -28,7 +27,6 @@ if TYPE_CHECKING:
 
 FILE_NAME = "model.svmf"
 _MAX_DEGREE = 1000
-_MAX_STEPS = LIMITS["rows"]
 
 
 class Model(Struct, frozen=True, eq=False):
@@ -45,11 +43,13 @@ class Model(Struct, frozen=True, eq=False):
     design: Design | None = None  # for `optimise`
 
     def __post_init__(self) -> None:
-        expansions, targets = self.fitted.expansions, len(self.schema.targets)
+        expansions, targets = self.fitted.expansions, len(self.schema.outputs)
         for used in (self.extent.features, *(expansion.transform.source for expansion in expansions)):
             if not ((used >= 0) & (used < len(self.schema.features))).all():
                 raise ValueError("the model uses a feature that it does not name")
-        if sum(len(expansion.targets) for expansion in expansions) != targets or (self.flat and targets > 1):
+        if sum(len(expansion.targets) for expansion in expansions) != targets or (
+            self.flat and len(self.targets) > 1
+        ):
             raise ValueError("the model does not name its targets")
         if self.fitted.classes != len(self.schema.classes) or (self.fitted.classes and targets > 1):
             raise ValueError("the model does not name its classes")
@@ -59,12 +59,6 @@ class Model(Struct, frozen=True, eq=False):
             raise ValueError("the kernel's degree is out of range")
         if self.design and self.design.low.shape != (len(self.schema.features),):
             raise ValueError("the design does not match the features")
-        if forecast := self.schema.forecast:
-            steps = forecast.horizon, *forecast.lags
-            if not (
-                forecast.lags and all(1 <= n <= _MAX_STEPS for n in steps) and 0 <= forecast.step < math.inf
-            ):
-                raise ValueError("the forecast's steps are out of range")
 
     def __repr__(self) -> str:
         return f"<svmfleet.Model of {', '.join(self.targets)} from {len(self.features)} features>"
@@ -79,17 +73,24 @@ class Model(Struct, frozen=True, eq=False):
 
     def predict(self, X: Any) -> NDArray[Any]:
         """A value or a class label for each row and target. For a forecast, `X` is the history."""
-        return self._shaped(self.schema.decode(self.fitted.predict(self._encoded(X))))
+        encoded = self._encoded(X)
+        return self._shaped(self.schema.decode(encoded.answer(self.fitted.predict(encoded.x))))
 
     def intervals(self, X: Any, level: float = 0.9) -> tuple[Floats, Floats]:
         """The ends of intervals that hold about `level` of the true values of rows like these."""
-        margins = self.margins(level)
-        predicted = self.fitted.predict(self._encoded(X))
-        return self._shaped(predicted - margins), self._shaped(predicted + margins)
+        encoded = self._encoded(X)
+        low, high = self.ends(encoded.x, level)
+        return self._shaped(encoded.answer(low)), self._shaped(encoded.answer(high))
+
+    def ends(self, x: Floats, level: float) -> tuple[Floats, Floats]:
+        """Those of the intervals for encoded rows, as the search sees the targets."""
+        margins, predicted = self.margins(level), self.fitted.predict(x)
+        return predicted - margins, predicted + margins
 
     def outside_training(self, X: Any) -> Mask:
         """True for each row that lies far from the training rows. Its prediction and interval mean little."""
-        return self.extent.outside(self._encoded(X))
+        encoded = self._encoded(X)
+        return encoded.flags(self.extent.outside(encoded.x))
 
     def optimise(
         self,
@@ -134,7 +135,7 @@ class Model(Struct, frozen=True, eq=False):
                 " estimate, which --no-estimate and --effort quick skip."
             )
         margins = []
-        for target, sizes in zip(self.targets, self.residuals, strict=True):
+        for target, sizes in zip(self.schema.outputs, self.residuals, strict=True):
             rank = max(math.ceil((len(sizes) + 1) * level - 1e-9), 1)
             if rank > len(sizes):
                 raise InputError(
@@ -148,7 +149,7 @@ class Model(Struct, frozen=True, eq=False):
         with drafts([Path(path)]) as (draft,):
             draft.write_bytes(modelfile.pack(self))
 
-    def _encoded(self, X: Any) -> Floats:
+    def _encoded(self, X: Any) -> Encoded:
         if isinstance(X, str | os.PathLike):
             from svmfleet.tables.read.files import read_table
 
@@ -156,7 +157,7 @@ class Model(Struct, frozen=True, eq=False):
         encoded = encode(X, self.schema)
         for note in encoded.notes:
             warnings.warn(note, stacklevel=3)
-        return encoded.x
+        return encoded
 
     def _shaped(self, values: NDArray[Any]) -> NDArray[Any]:
         return values[:, 0] if self.flat else values

@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from svmfleet.core.data import Floats, Mask
+from svmfleet.core.data import Mask
 from svmfleet.model.model import Model
 from svmfleet.tables.dataset.encode import Encoded, encode
 from svmfleet.tables.options import ReadOptions
@@ -34,22 +34,24 @@ def predict_file(model: Model, path: str | os.PathLike[str], how: ReadOptions, e
 
 
 def predict_encoded(model: Model, encoded: Encoded, extras: Extras) -> Predictions:
-    columns = [*encoded.carried, *_target_columns(model, encoded.x, extras.interval)]
-    outside = model.extent.outside(encoded.x)
+    columns = [*encoded.carried, *_target_columns(model, encoded, extras.interval)]
+    outside = encoded.flags(model.extent.outside(encoded.x))
     if extras.outside_training or extras.interval is not None:
         columns.append(("outside_training", outside))
     return Predictions(columns, (*encoded.notes, *_far_rows(outside)))
 
 
-def _target_columns(model: Model, x: Floats, interval: float | None) -> list[tuple[str, Any]]:
-    margins = None if interval is None else model.margins(interval)
-    columns = []
-    for t, values in enumerate(model.schema.decode(model.fitted.predict(x)).T):
-        target = model.targets[t]
-        columns.append((f"{target}_predicted", values))
-        if margins is not None:
-            columns += [(f"{target}_low", values - margins[t]), (f"{target}_high", values + margins[t])]
-    return columns
+def _target_columns(model: Model, encoded: Encoded, interval: float | None) -> list[tuple[str, Any]]:
+    predicted = model.fitted.predict(encoded.x)
+    figures = {"predicted": model.schema.decode(encoded.answer(predicted))}
+    if interval is not None:
+        margins = model.margins(interval)
+        figures |= {"low": encoded.answer(predicted - margins), "high": encoded.answer(predicted + margins)}
+    return [
+        (f"{target}_{name}", values[:, t])
+        for t, target in enumerate(model.targets)
+        for name, values in figures.items()
+    ]
 
 
 def _far_rows(outside: Mask) -> Iterator[str]:

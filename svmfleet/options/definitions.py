@@ -149,7 +149,14 @@ class Options(JobOptions, frozen=True, kw_only=True):
 
 
 # What the help calls the values of table options, where their types do not tell.
-_VALUES = {"weight": "COL", "fold_column": "COL", "time_column": "COL", "lags": "LAGS", "separator": "CHAR"}
+_VALUES = {
+    "weight": "COL",
+    "fold_column": "COL",
+    "time_column": "COL",
+    "lags": "LAGS",
+    "season": "STEPS",
+    "separator": "CHAR",
+}
 
 
 class Option(NamedTuple):

@@ -29,6 +29,8 @@ def with_job_file(file: str | os.PathLike[str] | None, given: Mapping[str, Any])
             values[name] |= value
         elif value is not None:
             values[name] = value
+    if given.get("horizon") == 1 and not values.get("lags"):
+        values["lags"] = "auto"  # 1 is the default, so the options would not show that it was asked for
     return make_options(values)
 
 

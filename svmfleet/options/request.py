@@ -22,6 +22,8 @@ from svmfleet.options.units import parse_duration
 from svmfleet.protocol import codec
 from svmfleet.tables.dataset.encode import encode_test
 from svmfleet.tables.dataset.prepare import prepare
+from svmfleet.tables.forecast.history import History
+from svmfleet.tables.forecast.origins import Origins
 from svmfleet.tables.read.files import read_table
 from svmfleet.tables.schema import Schema
 from svmfleet.tables.table import Table
@@ -33,7 +35,8 @@ class TestRows(Struct, frozen=True, eq=False):
     x: Floats
     y: Floats  # a class that training never saw has the code after the last
     rows: Ints  # their numbers in the user's file
-    last: Floats | None  # for a forecast, each target's latest known value
+    last: Floats | None = None  # for a forecast with no origins, each target's latest known value
+    origins: Origins | None = None  # of a forecast
 
 
 class Attachment(Struct, frozen=True, eq=False):
@@ -42,12 +45,13 @@ class Attachment(Struct, frozen=True, eq=False):
     options: JobOptions
     schema: Schema
     rows: Ints  # the number in the user's file of each row of the data set
-    last: Floats | None  # for a forecast, each target's latest known value at each row
+    last: Floats | None  # for a forecast with no history, each target's latest known value at each row
     test: TestRows | None
     understood: tuple[str, ...]
     hints: tuple[str, ...]
     flat: bool  # whether predictions are a vector rather than a matrix
     format: int = 1
+    history: History | None = None  # of a forecast
 
 
 @dataclass(frozen=True)
@@ -97,7 +101,7 @@ def request_from_table(
         test_table = _read_test(options.test, options)
     if test_table is not None:
         encoded = encode_test(test_table, schema, table)
-        test = TestRows(encoded.x, encoded.y, encoded.rows, encoded.last)
+        test = TestRows(encoded.x, encoded.y, encoded.rows, origins=encoded.origins)
         hints += tuple(f"In the test file: {note}" for note in encoded.notes)
         if np.array_equal(test.x, data.x, equal_nan=True):
             hints += ("The test rows are the training rows, so their score says nothing about new rows.",)
@@ -106,7 +110,15 @@ def request_from_table(
         job,
         data,
         Attachment(
-            _kept(options), schema, prepared.rows, prepared.last, test, tuple(prepared.summary), hints, flat
+            _kept(options),
+            schema,
+            prepared.rows,
+            None,
+            test,
+            tuple(prepared.summary),
+            hints,
+            flat,
+            history=prepared.history,
         ),
     )
 
@@ -139,7 +151,7 @@ def _check_by_name(job: Job, data: Dataset, schema: Schema) -> None:
     try:
         check(job, data)
     except TargetError as error:
-        raise InputError(error.wording.format(repr(schema.targets[error.target]))) from None
+        raise InputError(error.wording.format(repr(schema.outputs[error.target]))) from None
 
 
 def _read_test(path: str, options: JobOptions) -> Table:

@@ -6,7 +6,7 @@ import msgspec
 from jinja2 import Environment, StrictUndefined
 
 from svmfleet.options.request import Request
-from svmfleet.report import answer, convergence, effects, landscape, methods, predictions, shares
+from svmfleet.report import answer, convergence, effects, forecasts, landscape, methods, predictions, shares
 from svmfleet.report.blocks import Section
 from svmfleet.report.plotting import ASSETS, plotly_js
 from svmfleet.report.words import targets_of
@@ -14,6 +14,7 @@ from svmfleet.results.findings import Findings
 
 _PARTS = (
     answer.sections,
+    forecasts.sections,
     effects.sections,
     shares.features,
     predictions.sections,
@@ -29,7 +30,7 @@ def sections(result: Findings) -> list[Section]:
 
 
 def write_report(result: Findings, path: Path) -> None:
-    title = targets_of(result, tuple(range(len(result.facts.targets))))
+    title = targets_of(result, tuple(range(result.request.data.y.shape[1])))
     write_page("A model of", title, result.request, sections(result), path)
 
 

@@ -50,6 +50,8 @@ class Rows:
 
 def sections(result: Findings) -> Iterator[Section]:
     schema = result.request.attachment.schema
+    if result.request.attachment.history:
+        return  # a forecast has sections of its own
     for rows in _predicted(result):
         yield from _classes(rows, schema) if schema.classes else _amounts(rows, schema)
 

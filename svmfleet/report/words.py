@@ -42,5 +42,6 @@ def about_search_scores(result: Findings) -> str:
 
 
 def targets_of(result: Findings, targets: tuple[int, ...]) -> str:
-    names = result.request.attachment.schema.targets
-    return f"{len(names)} targets" if len(targets) == len(names) > 3 else listed([names[t] for t in targets])
+    schema = result.request.attachment.schema
+    names = list(schema.by_target(targets))
+    return f"{len(names)} targets" if len(names) == len(schema.targets) > 3 else listed(names)

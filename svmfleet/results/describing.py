@@ -11,6 +11,7 @@ from svmfleet.core.metrics import METRICS, Reference
 from svmfleet.core.model import Expansion
 from svmfleet.core.preprocessing import varimax_loadings
 from svmfleet.options.request import Request
+from svmfleet.results.steps import Compared
 from svmfleet.results.summary import Basis, Best, Choice, Errors, Tested
 from svmfleet.results.trials import dropped_features, parameters
 from svmfleet.tables.schema import Schema
@@ -22,11 +23,16 @@ _GUESSES = {"constant": "always giving the same answer", "last_value": "repeatin
 def describe_best(request: Request, outcome: Outcome) -> Best:
     choices = tuple(_choice(request, expansion) for expansion in outcome.model.expansions)
     outputs = "separate" if len(choices) > 1 else request.job.outputs or "shared-params"
-    scores = dict(zip(request.attachment.schema.targets, outcome.target_scores, strict=True))
+    schema = request.attachment.schema
+    scores = dict(zip(schema.outputs, outcome.target_scores, strict=True))
+    if {name for choice in choices for name in choice.targets} == set(schema.targets):
+        scores = schema.target_scores(range(len(scores)), outcome.target_scores)
     return Best(choices, outputs, outcome.score, scores)
 
 
-def describe_estimate(request: Request, estimate: Estimate) -> dict[str, Errors]:
+def describe_estimate(request: Request, estimate: Estimate, steps: Compared | None) -> dict[str, Errors]:
+    if steps:
+        return _errors(request, *steps.pooled())
     baselines = {"constant": estimate.constant, "linear": estimate.linear}
     if request.attachment.last is not None:
         baselines["last_value"] = request.attachment.last[estimate.rows]
@@ -53,16 +59,19 @@ def describe_basis(request: Request, estimate: Estimate) -> Basis:
     return Basis(estimate.method, fold_kind(request.data).covers, len(estimate.rows), *scores)
 
 
-def describe_test(request: Request, predicted: Floats) -> Tested:
+def describe_test(request: Request, predicted: Floats, steps: Compared | None) -> Tested:
     test = request.attachment.test
     assert test is not None
-    errors = _errors(request, test.y, predicted, {} if test.last is None else {"last_value": test.last})
+    baselines = {} if test.last is None else {"last_value": test.last}
+    errors = _errors(request, *(steps.pooled() if steps else (test.y, predicted, baselines)))
     return Tested(len(test.y), *_scores(request, test.y, predicted), errors)
 
 
 def last_value_score(request: Request) -> float | None:
     """For a forecast, the score on the search's own folds of repeating each target's latest known value."""
     job, data, last = request.job, request.data, request.attachment.last
+    if request.attachment.history:
+        last = np.zeros_like(data.y)  # the search sees the change from it
     if last is None:
         return None
     splits = inner_splits(data, Split(job.seed, job.gap), job.folds)
@@ -82,7 +91,7 @@ def describe_folds(request: Request) -> str:
 def _choice(request: Request, expansion: Expansion) -> Choice:
     candidate, schema = expansion.candidate, request.attachment.schema
     return Choice(
-        targets=tuple(schema.targets[target] for target in expansion.targets),
+        targets=tuple(schema.by_target(expansion.targets)),
         params=parameters(candidate, request.job),
         kernel=candidate.kernel,
         preprocessing=candidate.preprocessing,
@@ -108,7 +117,7 @@ def _scores(request: Request, y: Floats, predicted: Floats) -> tuple[float, dict
     """The job's metric, with the search's own means and variances, so that it compares with the search's."""
     scores = _measure(request.job.metric, y, predicted, _reference(request.data.y, request.data.classes))
     known = scores[~np.isnan(scores)]
-    by_target = dict(zip(request.attachment.schema.targets, scores.tolist(), strict=True))
+    by_target = request.attachment.schema.target_scores(range(len(scores)), scores.tolist())
     return float(known.mean()) if known.size else np.nan, by_target
 
 

@@ -11,7 +11,13 @@ FIGURES = {
     "accuracy": "accuracy",
     "balanced_accuracy": "balanced accuracy",
 }
-BASELINES = {"constant": "constant", "linear": "linear model", "last_value": "last value"}
+BASELINES = {
+    "constant": "constant",
+    "linear": "linear model",
+    "last_value": "last value",
+    "last_season": "last season",
+    "last_long_season": "last long season",
+}
 
 
 def error_rows(errors: dict[str, Errors]) -> list[list[str]]:

@@ -13,7 +13,7 @@ from svmfleet.model.model import Model
 from svmfleet.model.training_range import fit_training_range
 from svmfleet.optimise.design import fit_design
 from svmfleet.options.request import Request
-from svmfleet.results import describing
+from svmfleet.results import describing, steps
 from svmfleet.results.summary import Json, Summary, as_json
 from svmfleet.results.trials import Trial, describe_trial
 
@@ -75,17 +75,27 @@ class Findings:
 
     @cached_property
     def test_predictions(self) -> Floats | None:
-        """(test rows, targets); codes for classes."""
+        """(test rows, outputs) as the search sees them; codes for classes."""
         test = self.request.attachment.test
         return None if test is None else self.outcome.model.predict(test.x)
+
+    @cached_property
+    def held_out_steps(self) -> steps.Compared | None:
+        """For a forecast, the estimate's predictions in the users' units."""
+        return steps.held_out(self.request, self.outcome.estimate)
+
+    @cached_property
+    def test_steps(self) -> steps.Compared | None:
+        return steps.tested(self.request, self.test_predictions)
 
     @cached_property
     def facts(self) -> Summary:
         """What the result says, from which result.json, the terminal's lines and the report are made."""
         request, outcome, schema = self.request, self.outcome, self.request.attachment.schema
         held_out, predicted = outcome.estimate, self.test_predictions
-        estimate = held_out and describing.describe_estimate(request, held_out)
-        unbeaten = describing.unbeaten_guesses(estimate or {})
+        estimate = held_out and describing.describe_estimate(request, held_out, self.held_out_steps)
+        by_step = steps.describe_steps(request, self.held_out_steps, self.test_steps)
+        unbeaten = *describing.unbeaten_guesses(estimate or {}), *steps.lost_steps(by_step)
         return Summary(
             rows=len(request.data.y),
             features=schema.features,
@@ -101,10 +111,11 @@ class Findings:
             relevance=dict(zip(schema.features, outcome.relevance.tolist(), strict=True)),
             estimate=estimate,
             estimate_basis=held_out and describing.describe_basis(request, held_out),
-            test=None if predicted is None else describing.describe_test(request, predicted),
+            test=None if predicted is None else describing.describe_test(request, predicted, self.test_steps),
             notes=(*unbeaten, *request.attachment.hints, *outcome.notes, *self.finished.notes),
             seconds=self.finished.seconds,
             work=self.finished.work,
+            forecast=by_step,
         )
 
     @cached_property

@@ -43,7 +43,7 @@ def chosen_models(summary: Summary) -> list[str]:
         bias = ", one bias for all targets" if best.outputs == "shared-bias" else ""
         return [f"Best model: {summary.model}, {_choice(best.choices[0])}{bias}"]
     owners = {target: choice for choice in best.choices for target in choice.targets}
-    lines = [f"  {target}: {_choice(owners[target])}" for target in summary.targets]
+    lines = [f"  {target}: {_choice(owners[target])}" for target in best.target_search_scores]
     return [f"Best model: {summary.model}, tuned for each target", *lines]
 
 

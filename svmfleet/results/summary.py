@@ -56,6 +56,22 @@ class Tested(Struct, frozen=True):
     errors: dict[str, Errors]
 
 
+class ByStep(Struct, frozen=True):
+    """One target's errors at each step of a forecast."""
+
+    rmse: tuple[float, ...]
+    mae: tuple[float, ...]
+    baselines: dict[str, tuple[float, ...]]  # their RMSE
+    loses_at: tuple[int, ...]  # the steps at which a baseline's RMSE is lower
+
+
+class Steps(Struct, frozen=True):
+    horizon: int
+    seasons: tuple[int, ...]
+    estimate: dict[str, ByStep] | None
+    test: dict[str, ByStep] | None
+
+
 class Summary(Struct, frozen=True, kw_only=True):
     """The fields of result.json, in its order. Fields are only added."""
 
@@ -78,6 +94,7 @@ class Summary(Struct, frozen=True, kw_only=True):
     notes: tuple[str, ...]
     seconds: Seconds
     work: tuple[Work, ...]
+    forecast: Steps | None
 
 
 def as_json(value: object) -> Any:

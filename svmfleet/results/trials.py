@@ -49,7 +49,7 @@ def describe_trial(trial: core.Trial, job: Job, schema: Schema) -> Trial:
         kernel=candidate.kernel,
         score=trial.score,
         status=trial.status,
-        target_scores={schema.targets[t]: s for t, s in zip(trial.targets, trial.target_scores, strict=True)},
+        target_scores=schema.target_scores(trial.targets, trial.target_scores),
         dropped_features=dropped_features(candidate, schema),
         preprocessing=msgspec.to_builtins(candidate.preprocessing),
         full=trial.full,

@@ -61,7 +61,7 @@ class TableOptions(ReadOptions, frozen=True, kw_only=True):
     fold_column: Annotated[str | None, Meta(description="A column that names each row's fold.")] = None
     group: Annotated[
         Columns,
-        Meta(description="Rows equal in all these columns stay in one fold. With --lags, they are a series."),
+        Meta(description="Rows equal in all these columns stay in one fold. In a forecast, a series."),
     ] = ()
     time_column: Annotated[
         str | None, Meta(description="A column of dates or numbers. Folds then run forward in time.")
@@ -70,10 +70,19 @@ class TableOptions(ReadOptions, frozen=True, kw_only=True):
         tuple[str, ...],
         Meta(
             description="Forecast from these past values of the targets, such as 1-12 or 1,2,24, "
-            "where 1 is the latest known. Needs --time-column."
+            "where 1 is the latest known. Default with --horizon: auto."
         ),
     ] = ()
-    horizon: Annotated[int, Meta(ge=1, le=10_000, description="How many time steps ahead to forecast.")] = 1
+    horizon: Annotated[
+        int, Meta(ge=1, le=10_000, description="Forecast each of so many time steps ahead.")
+    ] = 1
+    season: Annotated[
+        tuple[str, ...],
+        Meta(
+            description="The steps in a forecast's season, such as 12 or 24,168, or none. "
+            "Default: from the dates, or else from the values."
+        ),
+    ] = ()
     known_ahead: Annotated[
         Columns,
         Meta(
@@ -81,3 +90,7 @@ class TableOptions(ReadOptions, frozen=True, kw_only=True):
             "The others enter with their latest known value."
         ),
     ] = ()
+
+    @property
+    def forecasts(self) -> bool:
+        return bool(self.lags) or self.horizon > 1

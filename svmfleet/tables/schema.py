@@ -1,5 +1,6 @@
 """What a model must remember of its table in order to read new rows. Plain values, stored in model files."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -8,6 +9,7 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from svmfleet.core.data import Floats
+from svmfleet.tables.forecast.description import Forecast, Source
 
 Label = bool | int | float | str
 
@@ -18,17 +20,7 @@ class Input(Struct, frozen=True, omit_defaults=True):
     name: str
     categories: tuple[Label, ...] | None = None  # a category's code is its position here
     date: bool = False  # counted in seconds
-    known_ahead: bool = False  # in a forecast: taken at the row's own time, not `horizon` steps before
-
-
-class Forecast(Struct, frozen=True):
-    """Lag k is a target's value k + horizon - 1 steps before the row."""
-
-    time: str
-    series: tuple[str, ...]  # the columns that tell one series from another
-    lags: tuple[int, ...]
-    horizon: int
-    step: float  # in the time column's units, or seconds; 0 where times are uneven and each is one step
+    known_ahead: bool = False  # in a forecast: taken at each step ahead, not at its latest known value
 
 
 class Schema(Struct, frozen=True, dict=True):
@@ -40,16 +32,49 @@ class Schema(Struct, frozen=True, dict=True):
     forecast: Forecast | None = None
 
     @cached_property
+    def sources(self) -> tuple[Source, ...]:
+        """What each column of the data set's x is made from. The inputs come first, one feature each."""
+        names = [column.name for column in self.inputs]
+        if not self.forecast:
+            return tuple(Source(name, name, 0) for name in names)
+        planned = [column.name for column in self.inputs if column.known_ahead]
+        late = [column.name for column in self.inputs if not column.known_ahead]
+        numeric = [column.name for column in self.inputs if column.categories is None]
+        made = self.forecast.sources(late, planned, numeric, self.targets)
+        firsts = [made[name].pop(0) for name in names]
+        return (*firsts, *(source for sources in made.values() for source in sources))
+
+    @cached_property
     def features(self) -> tuple[str, ...]:
-        """A name for each column of the data set's x: the inputs, then each target's lags."""
-        lags = self.forecast.lags if self.forecast else ()
-        lagged = (f"{target}_lag{lag}" for target in self.targets for lag in lags)
-        return (*(column.name for column in self.inputs), *lagged)
+        return tuple(source.name for source in self.sources)
 
     @cached_property
     def categories(self) -> dict[int, tuple[Label, ...]]:
         """The labels of each categorical feature, by its position."""
-        return {i: column.categories for i, column in enumerate(self.inputs) if column.categories is not None}
+        labels = {column.name: column.categories for column in self.inputs if column.categories is not None}
+        own = ((n, source.column) for n, source in enumerate(self.sources) if source.kind == "value")
+        return {position: labels[column] for position, column in own if column in labels}
+
+    @cached_property
+    def outputs(self) -> tuple[str, ...]:
+        """A name for each column of the data set's y: the targets, or each target's steps ahead."""
+        if not self.forecast or len(self.forecast.steps) == 1:
+            return self.targets
+        return tuple(f"{target}_step{step}" for target in self.targets for step in self.forecast.steps)
+
+    def by_target(self, outputs: Sequence[int]) -> dict[str, list[int]]:
+        """Positions in `outputs`, by target. Steps without the rest of a target keep their names."""
+        steps = len(self.outputs) // len(self.targets)
+        if len(outputs) % steps:
+            return {self.outputs[output]: [position] for position, output in enumerate(outputs)}
+        found: dict[str, list[int]] = {}
+        for position, output in enumerate(outputs):
+            found.setdefault(self.targets[output // steps], []).append(position)
+        return found
+
+    def target_scores(self, outputs: Sequence[int], scores: Sequence[float]) -> dict[str, float]:
+        """A forecast's is the mean over its steps."""
+        return {name: sum(scores[n] for n in own) / len(own) for name, own in self.by_target(outputs).items()}
 
     @cached_property
     def plain(self) -> bool:

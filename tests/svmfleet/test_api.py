@@ -75,8 +75,8 @@ def test_a_model_that_guessing_matches_is_pointed_out(waves, small):
     noise = np.random.default_rng(1).normal(size=60)
     (note,) = [n for n in svmfleet.tune(X, np.c_[Y[:, 0], noise], **small).notes if "no better" in n]
     assert note.startswith("For y2, ") and "the same answer" in note
-    trend = {"t": np.arange(60), "y": np.arange(60) + noise / 10}
-    notes = svmfleet.tune(trend, target="y", time_column="t", lags=1, **small).notes
+    stalled = {"t": np.arange(60), "y": np.minimum(np.arange(60) + noise / 10, 25)}
+    notes = svmfleet.tune(stalled, target="y", time_column="t", lags=1, **small).notes
     assert [n for n in notes if "no better" in n] == [
         "For y, the model does no better on held-out rows than repeating the last value."
     ]
@@ -235,9 +235,12 @@ def test_a_forecast_beats_repeating_the_last_value(small):
     time = np.arange(160)
     history = pd.DataFrame({"t": time[:-2], "level": np.sin(time[:-2] * 0.7)})
     result = svmfleet.tune(history, target="level", time_column="t", lags="1-3", horizon=2, **small)
-    last = result.estimate["level"]["baselines"]["last_value"]["rmse"]
-    assert last == pytest.approx(2**0.5 * np.sin(0.7), rel=0.05)  # of a sine, two steps of 0.7 later
-    assert result.summary["last_value_score"] == pytest.approx(2 * last**2, rel=0.1)
+    steps = result.summary["forecast"]["estimate"]["level"]
+    last = 2**0.5 * np.sin(0.35 * np.array([1, 2]))  # of a sine, one and two steps of 0.7 later
+    assert steps["baselines"]["last_value"] == pytest.approx(last, rel=0.05)
+    pooled = result.estimate["level"]["baselines"]["last_value"]["rmse"]
+    assert pooled == pytest.approx(np.mean(last**2) ** 0.5, rel=0.05)
+    assert result.summary["last_value_score"] == pytest.approx(1, rel=0.1)  # the changes have a mean of 0
     assert result.summary["estimate_basis"]["covers"] == "later times"
     assert result.model.predict(history) == pytest.approx(np.sin(time[-2:] * 0.7), abs=0.1)
 

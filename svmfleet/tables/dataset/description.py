@@ -23,7 +23,7 @@ def describe(data: Dataset, schema: Schema, model: str) -> Iterator[str]:
         yield f"Read as categories: {listed(coded)}."
     if blanks := blank_counts(data.x, schema.features):
         yield f"Blank cells, filled in from each fold's training rows: {blanks}."
-    if blanks := blank_counts(data.y, schema.targets):
+    if not schema.forecast and (blanks := blank_counts(data.y, schema.targets)):
         yield f"Blank targets, whose rows still serve the others: {blanks}."
 
 

@@ -15,7 +15,7 @@ def match_columns(table: Table, schema: Schema, scored: bool) -> tuple[dict[str,
     """
     needed = [column.name for column in schema.inputs]
     if schema.forecast:
-        needed += [schema.forecast.time, *schema.forecast.series]
+        needed += [*schema.forecast.timed, *schema.forecast.series]
     if scored or schema.forecast:
         needed += schema.targets
     if table.origin == "libsvm":
@@ -26,7 +26,7 @@ def match_columns(table: Table, schema: Schema, scored: bool) -> tuple[dict[str,
         raise InputError(f"The model has {counted(len(schema.targets), 'target')}, but y has {len(given)}.")
     found = dict(zip(schema.targets, given, strict=False))
     if schema.forecast:
-        found |= zip([schema.forecast.time], table.given.get("time_column", ()), strict=False)
+        found |= zip(schema.forecast.timed, table.given.get("time_column", ()), strict=False)
         found |= zip(schema.forecast.series, table.given.get("group", ()), strict=False)
     needed = [name for name in dict.fromkeys(needed) if name not in found]
     if table.named and (schema.named or set(needed) <= set(table.names)):

@@ -34,7 +34,8 @@ def assign_roles(table: Table, options: TableOptions) -> Roles:
             return (names.one(value, option),)
         return table.given.get(role) or names.select(value or (), option)
 
-    targets = columns("target") or _default_target(table, names)
+    lone_series = (0,) if options.forecasts and len(table.names) == 1 else ()
+    targets = columns("target") or lone_series or _default_target(table, names)
     weight, group = columns("weight"), columns("group")
     fold, time = columns("fold_column"), columns("time_column")
     listed = names.select(options.features, "--features")
@@ -47,10 +48,10 @@ def assign_roles(table: Table, options: TableOptions) -> Roles:
             raise InputError(f"{shown(table.names[min(both)])} is a target, so it cannot be in --{option}.")
     if fold and (time or group):
         raise InputError("--fold-column fixes the folds, so it cannot go with --group or --time-column.")
-    if not options.lags and (options.horizon != 1 or known_ahead):
-        raise InputError("--horizon and --known-ahead are for forecasts. Give --lags too, such as 1-12.")
-    if options.lags and not time:
-        raise InputError("--lags needs --time-column: a column of dates, or of row numbers.")
+    if not options.forecasts and (known_ahead or options.season):
+        raise InputError("--known-ahead and --season are for forecasts. Give --horizon too.")
+    if options.forecasts and fold:
+        raise InputError("A forecast's folds run forward in time, so --fold-column cannot go with it.")
     others = set(range(len(table.names))) - {*targets, *weight, *fold, *time, *group}
     features = {*(listed or others), *known_ahead} - set(ignored)
     return Roles(
@@ -58,7 +59,7 @@ def assign_roles(table: Table, options: TableOptions) -> Roles:
         features=tuple(sorted(features)),
         insisted=frozenset(listed + known_ahead + categorical),
         categorical=categorical,
-        known_ahead=known_ahead + time + group if options.lags else (),
+        known_ahead=known_ahead + time + group if options.forecasts else (),
         group=group,
         weight=weight[0] if weight else None,
         fold=fold[0] if fold else None,

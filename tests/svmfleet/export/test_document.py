@@ -94,11 +94,27 @@ def test_a_forecast_says_how_far_back_each_feature_lies(fitted):
     frame = pd.DataFrame(
         {"t": t, "rain": rng.random(60), "plan": rng.random(60), "a": np.sin(t), "b": t % 7.5}
     )
-    model = fitted(frame, None, target="a,b", time_column="t", lags="1,4", horizon=2, known_ahead="plan")
-    features = json.loads(to_json(model))["features"]
-    rows = [[frame[f["column"]][now - f["steps_back"]] for f in features] for now in (58, 59)]
-    frame.loc[58:, ["a", "b"]] = np.nan
-    assert by_formula(model, rows) == pytest.approx(model.predict(frame))
+    model = fitted(
+        frame, None, target="a,b", time_column="t", lags="1,4", horizon=2, known_ahead="plan", season=15
+    )
+    document, now = json.loads(to_json(model)), 58
+    assert document["outputs"] == ["a_step1", "a_step2", "b_step1", "b_step2"]
+    level, scale = frame.iloc[now - 1], frame[:now].diff().abs().mean()
+
+    def made(column, steps_back, kind, span, **_):
+        value = frame[column][now - steps_back]
+        return {
+            "value": lambda: value,
+            "change": lambda: (value - level[column]) / scale[column],
+            "above_mean": lambda: (value - frame[column][now - int(span) : now].mean()) / scale[column],
+            "sine": lambda: np.sin(2 * np.pi * value / span),
+            "cosine": lambda: np.cos(2 * np.pi * value / span),
+        }[kind]()
+
+    outputs = by_formula(model, [[made(**feature) for feature in document["features"]]]).reshape(2, 2).T
+    expected = level[["a", "b"]].to_numpy() + scale[["a", "b"]].to_numpy() * outputs
+    frame.loc[now:, ["a", "b"]] = np.nan
+    assert model.predict(frame) == pytest.approx(np.maximum(expected, [-np.inf, 0]))
 
 
 def test_the_default_search_s_own_choice(plant):

@@ -132,12 +132,10 @@ def test_indices_count_the_columns_that_are_not_targets(libsvm, fitted, waves, t
     assert_close(libsvm(model, X * [1, 1, 0] + [0, 0, indices["3"]["fill"]]), blank)
 
 
-def test_a_forecast_s_lags_follow_the_columns(libsvm, fitted):
-    series = np.sin(np.arange(50.0))
-    frame = pd.DataFrame({"t": range(50), "a": series})
-    model = fitted(frame, None, target="a", time_column="t", lags="1-2")
-    found = libsvm(model, np.array([[50, series[-1], series[-2]]]))
-    assert found[0] == pytest.approx(model.predict(frame), rel=1e-4)
+def test_a_forecast_on_its_own_level_and_scale_is_refused(fitted):
+    model = fitted(pd.DataFrame({"a": np.sin(np.arange(50.0))}), None, lags="1-2")
+    with pytest.raises(svmfleet.InputError, match=r"level and scale.*--format json"):
+        to_libsvm(model)
 
 
 def test_libsvm_s_library_reads_every_digit(fitted, plant, tmp_path):

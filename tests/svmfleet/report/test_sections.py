@@ -137,9 +137,10 @@ def test_a_forecast_is_drawn_over_time_beside_the_last_value(read, small, tmp_pa
     report = read(
         svmfleet.tune(tmp_path / "t.csv", target="y", time_column="t", lags="1-3", horizon=2, **small)
     )
-    assert report["Error to expect"].tables[0].head[-1] == "Last value RMSE"
-    actual, _ = report["Over time: held-out rows"].charts[0].traces
-    assert actual["y"] == pytest.approx(series[-len(actual["y"]) :, 1], abs=1e-4)
+    assert "Last value RMSE" in report["Error to expect"].tables[0].head
+    drawn = {trace["name"]: trace for trace in report["Forecast"].charts[0].traces}
+    assert drawn["History"]["y"] == pytest.approx(series[:, 1], abs=1e-4)
+    assert drawn["Forecast"]["x"] == [120, 121]
     for phrase in "2 time steps ahead", "3 past values", "forward in time, with a gap of 1 time step":
         assert phrase in report["Methods"].text
 

@@ -8,7 +8,7 @@ from svmfleet.tables.read.files import read_table
 
 
 def _options(given):
-    lists = {"target", "features", "ignore", "categorical", "group", "lags", "known_ahead"}
+    lists = {"target", "features", "ignore", "categorical", "group", "lags", "season", "known_ahead"}
     return TableOptions(**{k: (v,) if k in lists and isinstance(v, str) else v for k, v in given.items()})
 
 

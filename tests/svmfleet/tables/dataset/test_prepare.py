@@ -46,8 +46,8 @@ def test_columns_are_named_in_many_ways(load, target, expected):
         ({"target": "y", "weight": "a,b"}, "takes one column"),
         ({"target": "y", "weight": "a"}, "Row 3, column 'a': .* is negative"),
         ({"target": "y", "ignore": "a,b,pressure"}, "No column is left"),
-        ({"target": "y", "lags": "1"}, "needs --time-column"),
-        ({"target": "y", "horizon": 2}, "Give --lags"),
+        ({"target": "y", "known_ahead": "a"}, "Give --horizon"),
+        ({"target": "y", "horizon": 2, "fold_column": "a"}, "forward in time"),
         ({"target": "y", "fold_column": "a", "group": "b"}, "cannot go with"),
     ],
 )

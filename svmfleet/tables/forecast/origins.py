@@ -1,0 +1,77 @@
+"""The moments that rows forecast from, and the way between the users' units and the search's."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+from msgspec import Struct, structs
+
+from svmfleet.core.data import Floats, Ints
+from svmfleet.tables.forecast.description import Forecast
+from svmfleet.tables.forecast.series import Track
+
+LARGEST_CHANGE = 30  # scales a step. After a calm past, one jump would otherwise outweigh all other rows
+
+
+def in_scales(change: Floats, scale: Floats, steps: float | Ints) -> Floats:
+    """A change over so many steps as a multiple of the scale."""
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        ratio = np.where(change == 0, 0.0, change / scale)
+    return np.clip(ratio, -LARGEST_CHANGE * steps, LARGEST_CHANGE * steps)
+
+
+class Origins(Struct, frozen=True, eq=False, dict=True):
+    """Matrices in the users' units are (origins, targets, steps). The search's join the last two axes."""
+
+    forecast: Forecast
+    targets: tuple[Track, ...]
+    places: Ints
+
+    def of(self, rows: Ints) -> "Origins":
+        return self.at(self.places[rows])
+
+    def at(self, places: Ints) -> "Origins":
+        return structs.replace(self, places=places)
+
+    def actual(self) -> Floats:
+        return self._each(lambda track: track.at(self.places[:, None] + self._steps))
+
+    def last_value(self) -> Floats:
+        return np.repeat(self._level, len(self._steps), axis=2)
+
+    def long_mean(self) -> Floats:
+        means = self._each(lambda track: track.mean(self.places[:, None], self.forecast.window))
+        return np.repeat(means, len(self._steps), axis=2)
+
+    def last_season(self, season: int) -> Floats:
+        """For each step, the latest value a whole number of seasons before it."""
+        return self._each(lambda track: track.latest(self.places[:, None] - -self._steps % season))
+
+    def scaled(self, values: Floats) -> Floats:
+        """As the search sees them: the change from the latest value, in the series' scale."""
+        if self.forecast.window:
+            values = in_scales(values - self._level, self.scale, self._steps)
+        return values.reshape(len(values), len(self.targets) * len(self._steps))
+
+    def restored(self, outputs: Floats) -> Floats:
+        """In the users' units. A series that has never been negative is not forecast to be."""
+        values = outputs.reshape(len(outputs), len(self.targets), len(self._steps))
+        if not self.forecast.window:
+            return values
+        lowest = self._each(lambda track: track.lowest(self.places[:, None]))
+        return np.maximum(self._level + self.scale * values, np.where(lowest >= 0, 0.0, -np.inf))
+
+    @cached_property
+    def scale(self) -> Floats:
+        return self._each(lambda track: track.scale(self.places[:, None], self.forecast.window))
+
+    @cached_property
+    def _level(self) -> Floats:
+        return self._each(lambda track: track.latest(self.places[:, None]))
+
+    @property
+    def _steps(self) -> Ints:
+        return np.array(self.forecast.steps)
+
+    def _each(self, values: Callable[[Track], Floats]) -> Floats:
+        return np.stack([values(track) for track in self.targets], axis=1)

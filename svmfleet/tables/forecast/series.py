@@ -1,0 +1,82 @@
+"""One column's values over time in several series, and what their past alone says of level and scale."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+from msgspec import Struct
+
+from svmfleet.core.data import Floats, Ints
+
+SPAN = 2**40  # places set aside for each series
+_START = SPAN // 2  # so that counting back from a series' first place stays out of the series before
+
+
+def place_of(series: Ints, steps: Ints) -> Ints:
+    """A place counts time steps, and is far from other series' places."""
+    return series * SPAN + _START + steps
+
+
+def rows_at(places: Ints, wanted: Ints) -> Ints:
+    """The position of each wanted place among the ascending `places`, or -1."""
+    rows = np.searchsorted(places, wanted)
+    return np.where(np.append(places, -1)[rows] == wanted, rows, -1)
+
+
+def rows_by(places: Ints, wanted: Ints) -> Ints:
+    """The position of the last place at or before each wanted one in its own series, or -1."""
+    rows = np.searchsorted(places, wanted, side="right") - 1
+    return np.where(np.append(places, -1)[rows] // SPAN == wanted // SPAN, rows, -1)
+
+
+def taken(values: Floats, rows: Ints) -> Floats:
+    """NaN for -1."""
+    found: Floats = np.append(values, np.nan)[rows]
+    return found
+
+
+class Track(Struct, frozen=True, eq=False, dict=True):
+    """The known values of a column. Each method gives NaN where the series has nothing to go by."""
+
+    places: Ints  # ascending
+    values: Floats
+
+    @classmethod
+    def of(cls, places: Ints, values: Floats) -> "Track":
+        known = ~np.isnan(values)
+        return cls(places[known], values[known])
+
+    def at(self, places: Ints) -> Floats:
+        return taken(self.values, rows_at(self.places, places))
+
+    def latest(self, places: Ints) -> Floats:
+        return taken(self.values, rows_by(self.places, places))
+
+    def mean(self, places: Ints, count: int) -> Floats:
+        """Of the latest `count` values, or of as many as there are."""
+        return self._running(places, lambda values: _trailing_mean(values, count))
+
+    def scale(self, places: Ints, count: int) -> Floats:
+        """The mean size of the latest `count` changes; 0 until the series has changed."""
+        return self._running(
+            places, lambda values: np.append(0, _trailing_mean(np.abs(np.diff(values)), count))
+        )
+
+    def lowest(self, places: Ints) -> Floats:
+        return self._running(places, np.minimum.accumulate)
+
+    @cached_property
+    def _each_series(self) -> list[Floats]:
+        return np.split(self.values, np.flatnonzero(np.diff(self.places // SPAN)) + 1)
+
+    def _running(self, places: Ints, figure: Callable[[Floats], Floats]) -> Floats:
+        figures = np.concatenate([figure(values) for values in self._each_series])
+        return taken(figures, rows_by(self.places, places))
+
+
+def _trailing_mean(values: Floats, count: int) -> Floats:
+    """A running sum would be faster, but would lose small values that follow large ones."""
+    if not values.size:
+        return values
+    sums = np.convolve(values, np.ones(min(count, len(values))))[: len(values)]
+    return sums / np.minimum(np.arange(1, len(values) + 1), count)
