@@ -5,6 +5,7 @@ from msgspec import Struct
 
 from svmfleet.core.data import Floats, Ints, Mask
 from svmfleet.core.preprocessing import mean_and_deviation
+from svmfleet.model.correlations import Correlations, fit_correlations
 
 _MARGIN = 0.5  # a feature may pass its training range by at least this share of the range
 _LANDMARKS = 256
@@ -12,7 +13,10 @@ _ROWS = 256  # measured at once
 
 
 class TrainingRange(Struct, frozen=True, eq=False):
-    """A box catches one wild value. The distance to a sample of rows catches an unseen mix of usual ones."""
+    """A box catches one wild value, and the correlations catch usual values that do not go together.
+
+    The distance to a sample of rows catches a mix that falls between the training rows' clusters or curves.
+    """
 
     features: Ints  # those that the model uses; the vectors below follow them
     low: Floats
@@ -21,6 +25,7 @@ class TrainingRange(Struct, frozen=True, eq=False):
     scale: Floats  # 0 for a category or a constant
     landmarks: Floats  # (landmarks, features) standardised
     reach: float  # squared
+    correlations: Correlations | None = None  # among the standardised features
 
     def __post_init__(self) -> None:
         vectors = self.low, self.high, self.centre, self.scale
@@ -28,16 +33,18 @@ class TrainingRange(Struct, frozen=True, eq=False):
             raise ValueError("an extent needs one entry a feature in each of its vectors")
         if self.landmarks.shape[1:] != self.features.shape or not len(self.landmarks):
             raise ValueError("an extent needs landmarks with one entry a feature")
+        if self.correlations and not np.isin(self.correlations.columns, range(len(self.features))).all():
+            raise ValueError("an extent's correlations must be among its features")
 
     def outside(self, x: Floats) -> Mask:
         flags = np.empty(len(x), bool)
         for start in range(0, len(x), _ROWS):
             rows = x[start : start + _ROWS, self.features]
             beyond = ((rows < self.low) | (rows > self.high)).any(axis=1)
-            inputs = _standardised(np.clip(rows, self.low, self.high), self.centre, self.scale)
-            flags[start : start + _ROWS] = beyond | (
-                _distances(inputs, self.landmarks).min(axis=1) > self.reach
-            )
+            inputs = (np.clip(rows, self.low, self.high) - self.centre) * self.scale
+            apart = _distances(np.nan_to_num(inputs), self.landmarks).min(axis=1) > self.reach
+            broken = self.correlations is not None and self.correlations.broken(inputs)
+            flags[start : start + _ROWS] = beyond | apart | broken
         return flags
 
 
@@ -47,9 +54,12 @@ def fit_training_range(x: Floats, features: Ints, categorical: tuple[int, ...]) 
     low, high = np.nan_to_num([np.fmin.reduce(rows, axis=0), np.fmax.reduce(rows, axis=0)])
     centre, deviation = mean_and_deviation(rows)
     scale = np.divide(numeric, deviation, out=np.zeros(len(features)), where=deviation > 0)
-    inputs = _standardised(rows, centre, scale)
+    order = np.random.default_rng(0).permutation(len(rows))
+    inputs = (rows[order] - centre) * scale
+    correlations = fit_correlations(inputs, np.flatnonzero(scale))
+    np.nan_to_num(inputs, copy=False)
     margin = max(_MARGIN, _usual_excess(inputs)) * (high - low) * numeric + 1e-9 * np.abs(high)
-    landmarks = inputs[np.random.default_rng(0).permutation(len(inputs))[:_LANDMARKS]]
+    landmarks = inputs[:_LANDMARKS].copy()
     nearest = np.empty(len(inputs))
     for start in range(0, len(inputs), _ROWS):
         distances = _distances(inputs[start : start + _ROWS], landmarks)
@@ -57,23 +67,20 @@ def fit_training_range(x: Floats, features: Ints, categorical: tuple[int, ...]) 
         nearest[start : start + _ROWS] = distances.min(axis=1)
     # Twice as far as 99% of the training rows, and clearly further than any of them.
     reach = max(2**2 * np.quantile(nearest, 0.99, method="higher"), 1.1**2 * nearest.max())
-    return TrainingRange(features, low - margin, high + margin, centre, scale, landmarks, float(reach))
+    return TrainingRange(
+        features, low - margin, high + margin, centre, scale, landmarks, float(reach), correlations
+    )
 
 
 def _usual_excess(inputs: Floats) -> float:
-    """The share by which 95% of the rows stay within the others' ranges. Wide, short tables need more."""
+    """The share by which 99% of the rows stay within the others' ranges. Wide, short tables need more."""
     excess = np.zeros(len(inputs))
     for values in inputs, -inputs:
         second, top = np.partition(values, -2, axis=0)[-2:]
         span = second - values.min(axis=0)
         shares = np.divide(top - second, span, out=np.zeros_like(span), where=span > 0)
         np.maximum.at(excess, values.argmax(axis=0), shares)
-    return float(np.quantile(excess, 0.95, method="higher"))
-
-
-def _standardised(rows: Floats, centre: Floats, scale: Floats) -> Floats:
-    inputs = (rows - centre) * scale
-    return np.where(np.isnan(inputs), 0.0, inputs)
+    return float(np.quantile(excess, 0.99, method="higher"))
 
 
 def _distances(inputs: Floats, landmarks: Floats) -> Floats:

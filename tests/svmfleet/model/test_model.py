@@ -101,7 +101,7 @@ def test_far_rows_are_flagged_and_usual_ones_are_not(small):
 def test_a_short_wide_table_does_not_flag_its_own_kind(law):
     X = getattr(np.random.default_rng(0), law)(size=(60, 80, 400))
     extents = [fit_training_range(rows[:30], np.arange(400), ()) for rows in X]
-    assert np.mean([extent.outside(rows[30:]) for extent, rows in zip(extents, X, strict=True)]) < 0.1
+    assert np.mean([extent.outside(rows[30:]) for extent, rows in zip(extents, X, strict=True)]) < 0.05
     assert all(extent.outside(rows[30:] * 1000).all() for extent, rows in zip(extents, X, strict=True))
 
 
