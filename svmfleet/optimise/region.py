@@ -3,10 +3,12 @@
 The numbers are placed one after another. Each is what the categories and the earlier numbers predict of it,
 plus its coordinate times the deviation that they leave: a Cholesky factor of the covariance does this. It is
 then clipped and rounded, and the later ones make up for that. So a mixture keeps its total, and the squared
-coordinates add up to the Mahalanobis distance from the training rows.
+coordinates add up to the Mahalanobis distance from the training rows. A setting must also lie near some
+row in these coordinates, which keeps it out of gaps and on ties that are curved.
 """
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from svmfleet.core.data import Floats, Ints
 from svmfleet.core.preprocessing import mean_and_deviation
@@ -16,6 +18,8 @@ _DETERMINED = 0.02  # a feature with less of its deviation left is taken to foll
 _TIED = 0.5  # one with less than this strays from them no further than it did in training
 _USUAL = 0.98  # the share of the training rows that set the distance, so that a wild one does not
 _ROOM = 1.25  # times their squared distance: a sample stops short of the corners of its region
+_NEAR = 1.5  # times the squared distance within which they have a neighbour
+_ALWAYS_NEAR = 0.5  # a squared distance, for tables whose rows come in tight bunches
 _JITTER = 1e-10
 _RESOLUTION = 1e-3  # of a feature's range
 
@@ -54,7 +58,11 @@ class Region:
         usual = np.quantile((coordinates**2).sum(axis=1), _USUAL, method="higher")
         self._reach = float(_ROOM * max(usual, 1) + np.maximum(forced - 1, 0).sum())
 
-        self._free = (left > _DETERMINED) & (self._low < self._high)[numeric]
+        self._varied = left > _DETERMINED
+        self._rows = coordinates[:, self._varied]
+        self._near = max(_NEAR * _usual_gap(self._rows), _ALWAYS_NEAR)
+
+        self._free = self._varied & (self._low < self._high)[numeric]
         lowest = np.where(left < _TIED, coordinates.min(axis=0), -(self._reach**0.5))
         highest = np.where(left < _TIED, coordinates.max(axis=0), self._reach**0.5)
         self.lower = np.concatenate([self._low[self._categorical] - 0.49, lowest[self._free]])
@@ -77,7 +85,9 @@ class Region:
             x[:, column] = values.clip(self._low[column], self._high[column])
             coordinates[:, j] = (x[:, column] - expected) / deviation
         new_pairs = ((indicators @ self._never_together) * indicators).sum(axis=1)
-        return x, (coordinates**2).sum(axis=1) / self._reach + new_pairs
+        gaps = cdist(coordinates[:, self._varied], self._rows, "sqeuclidean").min(axis=1) / self._near
+        central = (coordinates**2).sum(axis=1) / self._reach
+        return x, np.where(gaps > 1, np.maximum(gaps, central), central) + new_pairs
 
     def _rounded(self, j: int, values: Floats) -> Floats:
         origin, step = self._origins[j], self._steps[j]
@@ -93,6 +103,13 @@ class Region:
             for column, size in zip(self._categorical, self._sizes, strict=True)
         )
         return np.hstack([np.ones((len(x), 1)), *blocks])
+
+
+def _usual_gap(rows: Floats) -> float:
+    """The squared distance within which most rows have another that is not a replicate."""
+    distances = cdist(rows, rows, "sqeuclidean")
+    distances[distances < _RESOLUTION] = np.inf
+    return float(np.quantile(distances.min(axis=1), _USUAL, method="higher"))
 
 
 def _placing_order(wanted: Specification) -> Ints:

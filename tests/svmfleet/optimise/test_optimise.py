@@ -183,3 +183,21 @@ def test_the_command_writes_the_same_table_from_a_saved_model(plant, cli):
     assert "stay inside the training data" in ran.err
     assert cli("optimise model.svmf --require gain>=15")[:2] == (1, "")
     assert cli("optimise model.svmf --maximise gain --out model.svmf").status == 2
+
+
+def test_a_gap_among_the_rows_is_left_alone():
+    rng = np.random.default_rng(3)
+    angle, radius = rng.uniform(0, 2 * np.pi, 60), rng.uniform(1, 1.6, 60)
+    X = pd.DataFrame({"u": radius * np.cos(angle), "v": radius * np.sin(angle)})
+    first = svmfleet.tune(X, pd.Series(radius**2, name="y"), **SMOOTH).model.optimise(minimise="y")[0]
+    assert np.hypot(first["u"], first["v"]) > 0.3
+
+
+def test_dates_levels_and_constants_come_back_as_the_table_has_them():
+    rng = np.random.default_rng(4)
+    X = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=60), "same": 1.5, "dose": [0.1, 0.3] * 30})
+    X["rare"] = np.where(rng.random(60) < 0.7, np.nan, rng.random(60))
+    table = X.assign(y=5 * X.dose + np.arange(60) / 60)
+    model = svmfleet.tune(table, target="y", features=list(X), **SMOOTH).model
+    first = model.optimise(maximise="y", fix="day=2024-02-01")[0]
+    assert (first["day"], first["same"], first["dose"]) == (pd.Timestamp("2024-02-01"), 1.5, 0.3)
