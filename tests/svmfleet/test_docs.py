@@ -37,6 +37,14 @@ def test_the_commands_of_the_first_search_run(cli):
     assert [cli(command.removeprefix("svmfleet")).status for command in commands] == [0] * 5
 
 
+def test_the_page_on_finding_settings_runs(cli):
+    shutil.copytree(ROOT / "examples", "examples")
+    commands = "".join(blocks("docs/optimise.md", "sh")).replace('"', "").splitlines()
+    assert [cli(command.removeprefix("svmfleet")).status for command in commands] == [0] * 3
+    exec("".join(blocks("docs/optimise.md", "python")), names := {})
+    assert 20 <= names["settings"][0]["time_min"] <= 60
+
+
 def test_the_job_file_on_the_options_page_runs(cli):
     shutil.copytree(ROOT / "examples", "examples")
     Path("job.toml").write_text(*blocks("docs/options.md", "toml"))
