@@ -39,6 +39,7 @@ class Forecast(Struct, frozen=True):
     each_step: bool = False  # else only the last step has an output, which earlier origins give for the rest
     window: int = 0  # the changes that a series' scale is the mean size of; 0 leaves values as they are
     means: tuple[int, ...] = ()  # the latest value is compared with the means of so many values
+    proportional: tuple[str, ...] = ()  # the targets whose changes grow with their level
     seasons: tuple[int, ...] = ()  # in steps, ascending
     cycles: tuple[Cycle, ...] = ()
     digits: str = ""  # the strptime pattern of dates that are written as whole numbers

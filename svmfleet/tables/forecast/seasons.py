@@ -45,10 +45,9 @@ def cycles(times: Times, interval: float, seasons: tuple[int, ...]) -> tuple[Cyc
 
 
 def observed_seasons(series: Ints, steps: Ints, y: Floats, length: int) -> tuple[int, ...]:
-    """Where the changes repeat. The later half, on which the error is estimated, has no say."""
-    early = steps <= (steps.min() + steps.max()) / 2
+    """Where the changes in these rows repeat."""
     longest = min(length // 5, _LONGEST)
-    correlation, count = _autocorrelation(series[early], steps[early], y[early], longest + 1)
+    correlation, count = _autocorrelation(series, steps, y, longest + 1)
     chance = 3.5 / max(count, 1) ** 0.5
     lags = np.arange(2, longest + 1)
     peak = (correlation[lags] > correlation[lags - 1]) & (correlation[lags] >= correlation[lags + 1])

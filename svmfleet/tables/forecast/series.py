@@ -40,11 +40,12 @@ class Track(Struct, frozen=True, eq=False, dict=True):
 
     places: Ints  # ascending
     values: Floats
+    proportional: int = 0  # if not 0, changes grow with the mean size of the latest so many values
 
     @classmethod
-    def of(cls, places: Ints, values: Floats) -> "Track":
+    def of(cls, places: Ints, values: Floats, proportional: int = 0) -> "Track":
         known = ~np.isnan(values)
-        return cls(places[known], values[known])
+        return cls(places[known], values[known], proportional)
 
     def at(self, places: Ints) -> Floats:
         return taken(self.values, rows_at(self.places, places))
@@ -58,9 +59,14 @@ class Track(Struct, frozen=True, eq=False, dict=True):
 
     def scale(self, places: Ints, count: int) -> Floats:
         """The mean size of the latest `count` changes; 0 until the series has changed."""
-        return self._running(
-            places, lambda values: np.append(0, _trailing_mean(np.abs(np.diff(values)), count))
-        )
+
+        def scales(values: Floats) -> Floats:
+            sizes = _trailing_mean(np.abs(values), self.proportional)[1:] if self.proportional else 1.0
+            changes = np.abs(np.diff(values))
+            np.divide(changes, sizes, out=changes, where=changes > 0)
+            return np.append(0, sizes * _trailing_mean(changes, count))
+
+        return self._running(places, scales)
 
     def lowest(self, places: Ints) -> Floats:
         return self._running(places, np.minimum.accumulate)

@@ -42,7 +42,7 @@ class Timeline(Struct, frozen=True, eq=False, dict=True):
         return known[np.flatnonzero(np.diff(self.places[known] // SPAN, append=-1))]
 
     def origins(self, places: Ints) -> Origins:
-        return Origins(self.forecast, tuple(Track.of(self.places, values) for values in self.y.T), places)
+        return Origins(self.forecast, tuple(map(self._track, self.schema.targets)), places)
 
     def features(self, origins: Ints) -> Floats:
         """Nothing later than an origin enters its row, unless it is known ahead."""
@@ -60,7 +60,7 @@ class Timeline(Struct, frozen=True, eq=False, dict=True):
 
     def _made(self, name: str, sources: list[Source], origins: Ints) -> Iterator[Floats]:
         """The features of one column."""
-        track = Track.of(self.places, self._columns.get(name, self.clock))
+        track = self._track(name)
         level, scale = track.latest(origins), track.scale(origins, self.forecast.window or 1)
         for source in sources:
             places = origins + self.forecast.steps[0] - source.steps_back
@@ -72,6 +72,10 @@ class Timeline(Struct, frozen=True, eq=False, dict=True):
                 yield in_scales(track.latest(places) - level, scale, source.steps_back)
             else:
                 yield track.at(places) if source.planned else track.latest(places)
+
+    def _track(self, name: str) -> Track:
+        proportional = self.forecast.means[0] if name in self.forecast.proportional else 0
+        return Track.of(self.places, self._columns.get(name, self.clock), proportional)
 
     @cached_property
     def _columns(self) -> dict[str, Floats]:

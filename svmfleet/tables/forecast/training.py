@@ -12,7 +12,8 @@ from svmfleet.tables.dataset.roles import Roles
 from svmfleet.tables.forecast import seasons as find
 from svmfleet.tables.forecast.description import Forecast
 from svmfleet.tables.forecast.history import History, remember
-from svmfleet.tables.forecast.series import SPAN, Track, rows_at
+from svmfleet.tables.forecast.origins import in_scales
+from svmfleet.tables.forecast.series import SPAN, Track, place_of, rows_at
 from svmfleet.tables.forecast.timeline import Timeline, arrange
 from svmfleet.tables.forecast.times import Times, in_row_order, joined, read_stamps
 from svmfleet.tables.names import whole_range
@@ -97,11 +98,15 @@ def _describe(
 ) -> Forecast:
     interval, known = times.interval(), ~np.isnan(y).all(axis=1)
     length = int(np.median(np.unique(series[known], return_counts=True)[1]))
+    steps = times.steps(interval)
+    # The error is estimated on the later half of the times, so their values have no say in any choice.
+    early = known & (steps <= np.median(np.unique(steps[known])))
+    series, steps, y = series[early], steps[early], y[early]
     if options.season:
         seasons = _parse_seasons(options.season)
     else:
         seasons = find.calendar_seasons(times, interval, length) or find.observed_seasons(
-            series[known], times.steps(interval)[known], y[known], length
+            series, steps, y, length
         )
     lags = tuple(range(1, min(max(length // _STEPS_A_LAG, _FEWEST_LAGS), _MOST_LAGS) + 1))
     short = max([_SHORT_MEAN, *seasons[:1]])
@@ -115,10 +120,31 @@ def _describe(
         each_step=True,
         window=_WINDOW,
         means=(short, _WINDOW) if length >= _LONG_SERIES and short < _WINDOW else (short,),
+        proportional=tuple(
+            table.names[column]
+            for column, values in zip(roles.targets, y.T, strict=True)
+            if _grows_in_proportion(place_of(series, steps), values, short)
+        ),
         seasons=seasons,
         cycles=() if timeless else find.cycles(times, interval, seasons),
         weekdays=not interval and times.on_weekdays(),
     )
+
+
+def _grows_in_proportion(places: Ints, values: Floats, span: int) -> bool:
+    """Whether a scale that follows the level makes the changes clearly more likely, by Laplace's law."""
+    order = np.argsort(places)
+    plain = Track.of(places[order], values[order])
+    if not (plain.values > 0).all():
+        return False
+    origins = (
+        plain.places[plain.places // SPAN == np.append(np.full(span, -1), plain.places)[:-span] // SPAN] - 1
+    )
+    changes = np.abs(plain.latest(origins + 1) - plain.latest(origins))
+    scales = np.array([t.scale(origins, _WINDOW) for t in (plain, structs.replace(plain, proportional=span))])
+    moved = (scales > 0).all(axis=0)
+    costs = (np.log(scales[:, moved]) + in_scales(changes[moved], scales[:, moved], 1)).sum(axis=1)
+    return bool(costs[1] < costs[0] - 1)
 
 
 def _parse_lags(arguments: tuple[str, ...]) -> tuple[int, ...]:
