@@ -91,17 +91,16 @@ def claimed_folder(request: Request, out: str | Path | None, overwrite: bool) ->
 
 def _default_folder(request: Request) -> tuple[Path, bool]:
     """The one where this very search was interrupted, or else a new one."""
-    stem = re.sub(r"\W+", "-", Path(request.attachment.options.data or "").stem[:60]).strip("-")
     for journal in sorted(Path().glob(f"{_PREFIX}*/{journal_name(request)}")):
         if not (journal.parent / _SUMMARY).exists():
             return journal.parent, False
-    return new_folder(stem), True
+    return new_folder(Path(request.attachment.options.data or "").stem), True
 
 
-def new_folder(topic: str) -> Path:
-    """Make svmfleet-result-TOPIC in the working directory, with a number after it if that is taken."""
-    name = f"{_PREFIX}-{topic}".rstrip("-")
-    folders = (Path(name if number == 1 else f"{name}-{number}") for number in count(1))
+def new_folder(topic: str, parent: Path = Path()) -> Path:
+    """Make svmfleet-result-TOPIC, with a number after it if that is taken."""
+    name = re.sub(r"\W+", "-", f"{_PREFIX}-{topic[:60]}").rstrip("-")
+    folders = (parent / (name if number == 1 else f"{name}-{number}") for number in count(1))
     return next(folder for folder in folders if not folder.exists() and _make(folder))
 
 

@@ -1,1 +1,1 @@
-"""`svmfleet ui`: a local web page with a workbench and a view of the fleet."""
+"""`svmfleet ui`: a local web page that tunes and uses models, minds a fleet, and has a workbench."""

@@ -1,89 +1,80 @@
-"""The page's routes, and the rule on who may use them."""
+"""The web application: who may use it, how it answers a failure, and the page itself."""
 
-import threading
+import secrets
 from functools import cache
-from typing import TypeVar
 
-import msgspec
 from flask import Flask, Response, abort, render_template, request
 from werkzeug.exceptions import HTTPException
 
 from svmfleet.core.errors import InputError, SvmfleetError
 from svmfleet.core.kernels import KERNELS
-from svmfleet.master.client import Client
 from svmfleet.report.plotting import ASSETS, plotly_js
-from svmfleet.ui import files, workbench
+from svmfleet.ui import controls, routes, workbench
+from svmfleet.ui.folder import UPLOAD_BYTES, Missing
+from svmfleet.ui.runs import Runs
+from svmfleet.ui.web import problem, reply
 
-T = TypeVar("T")
-
-UPLOAD_BYTES = 20 * 2**20
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; style-src 'self' 'unsafe-inline';"
     " img-src 'self' data: blob:; frame-ancestors 'none'; base-uri 'none'; form-action 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
-    "Cache-Control": "no-store",
 }
+_NO_SECRET = (
+    "This page opens only at the whole address that `svmfleet ui` printed, which is new at each start."
+)
 
 
-def make_app(port: int, master: str | None = None, client: Client | None = None) -> Flask:
-    """`client` holds the token, and only what the master says of its jobs and workers reaches the page."""
-    app = Flask(__name__)
+def make_app(port: int, secret: str, runs: Runs) -> Flask:
+    """The secret starts every path. A cookie would also be sent to other users' servers on this PC."""
+    app = Flask(__name__, static_url_path=f"/{secret}/static")
     app.config["MAX_CONTENT_LENGTH"] = UPLOAD_BYTES
+    app.extensions["runs"] = runs
+    app.register_blueprint(routes.api, url_prefix=f"/{secret}")
     hosts = {f"{name}:{port}".removesuffix(":80") for name in ("127.0.0.1", "localhost")}
-    asking = threading.Lock()  # a client serves one thread at a time
 
     @app.before_request
     def refuse_strangers() -> None:
         """Any site can reach loopback from a user's browser, directly or by pointing its name here."""
         host = request.headers.get("Host")
         if host not in hosts or request.headers.get("Origin", f"http://{host}") != f"http://{host}":
-            abort(403, f"This page answers only to itself, at http://127.0.0.1:{port}/.")
+            abort(403, f"This page answers only to itself, at 127.0.0.1:{port}.")
+        if not secrets.compare_digest(request.path.split("/")[1].encode(), secret.encode()):
+            abort(403, _NO_SECRET)
 
     @app.after_request
     def add_headers(response: Response) -> Response:
-        response.headers.update(_HEADERS)
+        for name, value in _HEADERS.items():
+            response.headers.setdefault(name, value)
+        response.headers["Cache-Control"] = "no-store"
         return response
 
     @app.errorhandler(SvmfleetError)
-    def failed(error: SvmfleetError) -> Response:
-        return _json({"error": str(error)}, 422 if isinstance(error, InputError) else 503)
+    @app.errorhandler(OSError)
+    def failed(error: Exception) -> Response:
+        status = 404 if isinstance(error, Missing) else 422 if isinstance(error, InputError) else 503
+        return reply(problem(error), status)
 
     @app.errorhandler(HTTPException)
     def refused(error: HTTPException) -> Response:
-        return _json({"error": error.description}, error.code or 500)
+        return Response(error.description, error.code, mimetype="text/plain")
 
-    @app.get("/")
+    @app.get(f"/{secret}/")
     def page() -> str:
-        limits = {"points": workbench.MOST_POINTS, "bytes": UPLOAD_BYTES}
-        return render_template("page.html", master=master, kernels=KERNELS, limits=limits)
+        return render_template(
+            "page.html",
+            master=runs.fleet and runs.fleet.address,
+            folder=runs.folder.root,
+            kernels=KERNELS,
+            parameters=workbench.PARAMETERS,
+            limits={"points": workbench.MOST_POINTS, "bytes": UPLOAD_BYTES},
+            controls=controls,
+        )
 
-    @app.get("/shared/<any('plotly.js', 'charts.js', 'style.css'):name>")
+    @app.get(f"/{secret}/shared/<any('plotly.js', 'charts.js', 'style.css'):name>")
     def shared(name: str) -> Response:
         return Response(_shared(name), mimetype="text/css" if name.endswith(".css") else "text/javascript")
-
-    @app.post("/fit")
-    def fit() -> Response:
-        return _json(workbench.fit(_body(workbench.Bench)))
-
-    @app.post("/tune")
-    def tune() -> Response:
-        return _json(workbench.tune(_body(workbench.Bench)))
-
-    @app.post("/load")
-    def load() -> Response:
-        return _json(files.read_columns(request.get_data()))
-
-    @app.post("/save")
-    def save() -> Response:
-        return Response(files.points_csv(_body(files.Drawn)), mimetype="text/csv")
-
-    @app.get("/fleet")
-    def fleet() -> Response:
-        if client is None:
-            abort(404, "Start `svmfleet ui` with --master to see a fleet.")
-        with asking:
-            return _json({"workers": client.workers(), "jobs": client.jobs()})
 
     return app
 
@@ -91,14 +82,3 @@ def make_app(port: int, master: str | None = None, client: Client | None = None)
 @cache
 def _shared(name: str) -> bytes:
     return plotly_js().encode() if name == "plotly.js" else (ASSETS / name).read_bytes()
-
-
-def _body(kind: type[T]) -> T:
-    try:
-        return msgspec.json.decode(request.get_data(), type=kind)
-    except (msgspec.DecodeError, UnicodeError) as error:
-        raise InputError(str(error).replace("`", "").replace("$.params.", "")) from None
-
-
-def _json(value: object, status: int = 200) -> Response:
-    return Response(msgspec.json.encode(value), status, mimetype="application/json")

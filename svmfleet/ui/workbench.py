@@ -3,12 +3,12 @@
 import math
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
-from msgspec import Meta, Struct, structs
+from msgspec import Meta, Struct
 
 from svmfleet.core.candidate import Candidate, ModelName, Preprocessing
 from svmfleet.core.data import Dataset, Floats
@@ -31,18 +31,26 @@ _REGIONS = 120  # cells along each side of a map of classes
 _MEMORY = 2**28
 
 Coordinate = Annotated[float, Meta(ge=-1e100, le=1e100)]
-Positive = Annotated[float, Meta(ge=1e-12, le=1e12)]
-Point = tuple[Coordinate, Coordinate, Annotated[int, Meta(ge=0, lt=MOST_CLASSES)]]  # x, y and a class
-Points = Annotated[list[Point], Meta(max_length=MOST_POINTS)]
+Class = Annotated[int, Meta(ge=0, lt=MOST_CLASSES)]
+Points = Annotated[list[tuple[Coordinate, Coordinate, Class | None]], Meta(max_length=MOST_POINTS)]
 
 
-class Params(Struct, frozen=True, forbid_unknown_fields=True):
-    C: Positive = 1.0
-    gamma: Positive = 1.0
-    epsilon: Annotated[float, Meta(ge=0, le=1e12)] = 0.1
-    nu: Annotated[float, Meta(gt=0, le=1)] = 0.5
-    degree: Annotated[int, Meta(ge=1, le=20)] = 3
-    coef0: Annotated[float, Meta(ge=-1e12, le=1e12)] = 0.0
+class Parameter(NamedTuple):
+    label: str
+    start: float
+    limits: tuple[float, float]
+    slider: tuple[float, float]  # on the log scale, powers of ten
+    scale: Literal["log", "linear", "whole"]
+
+
+PARAMETERS = {
+    "C": Parameter("C", 10, limits=(1e-12, 1e12), slider=(-2, 4), scale="log"),
+    "gamma": Parameter("γ (gamma)", 1, limits=(1e-12, 1e12), slider=(-3, 3), scale="log"),
+    "epsilon": Parameter("ε (epsilon)", 0.2, limits=(0, 1e12), slider=(0, 1), scale="linear"),
+    "nu": Parameter("ν (nu)", 0.5, limits=(1e-6, 1), slider=(0.01, 1), scale="linear"),
+    "degree": Parameter("Degree", 3, limits=(1, 20), slider=(1, 8), scale="whole"),
+    "coef0": Parameter("coef0", 1, limits=(-1e12, 1e12), slider=(-4, 4), scale="linear"),
+}
 
 
 class Bench(Struct, frozen=True):
@@ -51,14 +59,14 @@ class Bench(Struct, frozen=True):
     points: Points
     model: ModelName
     kernel: str
-    params: Params = Params()
+    params: dict[str, float | None] = {}  # None for an empty box
     view: tuple[Coordinate, Coordinate, Coordinate, Coordinate] = (0, 1, 0, 1)  # left, right, bottom, top
 
 
 def fit(bench: Bench) -> dict[str, Any]:
     job, data = _job(bench)
-    single = SingleFit(data, bench.model, Candidate(bench.kernel, **structs.asdict(bench.params)), _MEMORY)
-    with _ended_in_time(single):
+    single = SingleFit(data, bench.model, _candidate(bench.kernel, bench.params), _MEMORY)
+    with _ended_in_time(single, _FIT_SECONDS):
         start = time.perf_counter()
         fitted = single.solve()
         seconds = time.perf_counter() - start
@@ -81,21 +89,49 @@ def fit(bench: Bench) -> dict[str, Any]:
 
 
 def tune(bench: Bench) -> dict[str, Any]:
+    """The current setting is a candidate too, so the cross-validated score never falls."""
     job, data = _job(bench)
+    current = _score(job, data, _candidate(bench.kernel, bench.params))
     finished = run_job(job, data, Local(memory=_MEMORY))
+    best = parameters(finished.outcome.best[0].candidate, job)
+    params = {name: float(f"{value:.4g}") for name, value in best.items()}  # as the boxes show them
+    found = _score(job, data, _candidate(bench.kernel, params))
     return {
-        "params": parameters(finished.outcome.best[0].candidate, job),
+        "params": params,
+        "better": found > current,
+        "score": max(found, current),
         "trials": len(finished.outcome.trials),
         "seconds": finished.seconds.total,
     }
 
 
+def _score(job: Job, data: Dataset, candidate: Candidate) -> float:
+    """Cross-validated, and the higher the better."""
+    single = SingleFit(data, job.model, candidate, _MEMORY)
+    with _ended_in_time(single, _TUNE_SECONDS):
+        trial = single.cross_validate(job.metric)
+    return -trial.loss if trial else -math.inf
+
+
+def _candidate(kernel: str, params: Mapping[str, float | None]) -> Candidate:
+    values: dict[str, Any] = {}
+    for name, own in PARAMETERS.items():
+        if name in params:
+            value, (low, high), whole = params[name], own.limits, own.scale == "whole"
+            if value is None or not low <= value <= high or (whole and value % 1):
+                raise InputError(f"{own.label} needs a {'whole ' * whole}number from {low:g} to {high:g}.")
+            values[name] = int(value) if whole else value
+    return Candidate(kernel, **values)
+
+
 def _job(bench: Bench) -> tuple[Job, Dataset]:
     """The search is one that varies only what the page has controls for."""
     if len(bench.points) < 2:
-        raise InputError("A fit needs two points or more.")
-    points = np.array(bench.points)
+        raise InputError(f"A fit needs two points or more{' that have a class' * (bench.model == 'svc')}.")
+    points = np.array(bench.points, np.float64)
     if bench.model == "svc":
+        if np.isnan(points).any():
+            raise InputError("Each point needs a class.")
         present, codes = np.unique(points[:, 2], return_inverse=True)
         if len(present) < 2:
             raise InputError("Add points of another class.")
@@ -116,9 +152,9 @@ def _job(bench: Bench) -> tuple[Job, Dataset]:
 
 
 @contextmanager
-def _ended_in_time(single: SingleFit) -> Iterator[None]:
+def _ended_in_time(single: SingleFit, seconds: float) -> Iterator[None]:
     """So that no setting can freeze the page."""
-    timer = threading.Timer(_FIT_SECONDS, setattr, (single.control, "expired", True))
+    timer = threading.Timer(seconds, setattr, (single.control, "expired", True))
     timer.daemon = True
     timer.start()
     try:
@@ -138,7 +174,7 @@ def _drawing(bench: Bench, data: Dataset, expansion: Expansion) -> dict[str, Any
         }
     x, y = np.linspace(left, right, _REGIONS), np.linspace(bottom, top, _REGIONS)
     values: Floats = expansion.values(np.stack(np.meshgrid(x, y), axis=-1).reshape(-1, 2))
-    present = np.unique([point[2] for point in bench.points])
+    present = np.unique(np.array(bench.points)[:, 2].astype(np.int64))
     regions = present[decide(values, data.classes).astype(np.int64)]
     return {
         "x": x.tolist(),

@@ -1,4 +1,4 @@
-// The model, the kernel, and a slider and a number for each parameter.
+// The workbench's model and kernel, and a slider and a number for each parameter.
 import { $ } from "./common.js";
 
 const parameters = [...document.querySelectorAll(".parameter")].map((row) => {
@@ -6,15 +6,17 @@ const parameters = [...document.querySelectorAll(".parameter")].map((row) => {
   return { row, number, slider, name: row.dataset.name, log: row.dataset.scale === "log" };
 });
 
-export function settings() {
-  const shown = parameters.filter(({ row }) => !row.hidden);
+/** With the parameters that have an effect, or with all. */
+export function settings(all = false) {
+  const shown = parameters.filter(({ row }) => all || !row.hidden);
   const params = Object.fromEntries(shown.map(({ name, number }) => [name, number.valueAsNumber]));
   return { model: $("model").value, kernel: $("kernel").value, params };
 }
 
-export function setParameters(values) {
+export function setSettings({ model, kernel, params }) {
+  [$("model").value, $("kernel").value] = [model, kernel];
   for (const { name, number } of parameters) {
-    if (name in values) number.value = Number(values[name].toPrecision(4));
+    if (name in params) number.value = params[name];
   }
   arrange();
 }

@@ -1,21 +1,13 @@
-"""The page's server: its fits against scikit-learn's, its files, and whom it answers."""
+"""The workbench's fits against scikit-learn's, its tuning and its files."""
 
 import io
-import json
-import socket
-from contextlib import closing
-from http.client import HTTPConnection
-from urllib.parse import urlsplit
 
 import numpy as np
 import pandas as pd
-import psutil
 import pytest
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, SVR, NuSVR
-
-from svmfleet.ui.app import UPLOAD_BYTES
 
 X = np.linspace(0, 9, 40)
 Y = 100 + 20 * np.sin(X) + np.random.default_rng(0).normal(0, 3, 40)
@@ -23,15 +15,9 @@ BENCH = {"points": [[x, y, 0] for x, y in zip(X, Y, strict=True)], "model": "eps
 
 
 @pytest.fixture
-def call(address):
-    def send(path, body=None, **headers):
-        body = json.dumps(body).encode() if isinstance(body, dict) else body
-        with closing(HTTPConnection(urlsplit(address).netloc, timeout=60)) as connection:
-            headers = {name.replace("_", "-"): value for name, value in headers.items()}
-            connection.request("GET" if body is None else "POST", path, body, headers)
-            response = connection.getresponse()
-            content = response.read()
-        return response.status, json.loads(content) if "json" in response.headers["Content-Type"] else content
+def call(ui):
+    def send(path, body):
+        return ui.call(f"workbench{path}", {"upload": ui.upload(body)} if isinstance(body, bytes) else body)
 
     return send
 
@@ -71,15 +57,29 @@ def test_tuning_beats_a_poor_start(call):
     assert before["held_out"] < 0.5 and after["held_out"] > 0.9
 
 
+def test_tuning_keeps_a_setting_that_the_search_cannot_beat(call):
+    """The search's degrees end at 4."""
+    points = [[x, y, None] for x, y in zip(X, np.polynomial.Chebyshev.basis(6, [0, 9])(X), strict=True)]
+    bench = BENCH | {
+        "points": points,
+        "kernel": "poly",
+        "params": {"C": 100, "degree": 6, "coef0": 1, "epsilon": 0.05},
+    }
+    _, tuned = call("/tune", bench)
+    assert not tuned["better"] and tuned["score"] == call("/fit", bench)[1]["held_out"] > 0.9
+
+
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
         ({"points": [[1, 1, 0]]}, "two points"),
         ({"points": [[1, 1, 0]] * 2001}, "<= 2000"),
         ({"model": "svc"}, "another class"),
+        ({"params": {"degree": 2.5}}, "Degree needs a whole number"),
+        ({"model": "svc", "points": [[1, 1, 0], [2, 2, 1], [3, 3, None]]}, "needs a class"),
         ({"kernel": "cubic"}, "no kernel 'cubic'"),
-        ({"params": {"C": -1}}, "at C"),
-        ({"params": {"nu": None}}, "at nu"),
+        ({"params": {"C": -1}}, "C needs a number from 1e-12 to 1e+12."),
+        ({"params": {"nu": None}}, "ν (nu) needs a number"),
         ({"kernel": "poly", "params": {"gamma": 1e9, "degree": 20}}, "did not converge"),
     ],
 )
@@ -96,52 +96,36 @@ def test_a_workbook_gives_its_numbers_and_classes(call):
     _, read = call("/load", book.getvalue())
     x, y = read["numbers"]
     assert (x["name"], len(x["values"]), x["values"][-1], y["values"][0]) == ("温度", 2000, 1499.5, None)
-    assert [(column["name"], column["labels"]) for column in read["classes"]] == [("kind", ["a", "b"])]
+    assert [(own["name"], own["labels"]) for own in read["classes"]] == [("id", []), ("kind", ["a", "b"])]
     assert "2,000 of the 3,000 rows" in read["notes"][-1]
 
 
-@pytest.mark.parametrize("content", [b"", b"a\n1\n2\n", b"PK\x03\x04broken", bytes(range(256))])
+@pytest.mark.parametrize("content", [b"a\n1\n2\n", b"PK\x03\x04broken", bytes(range(256))])
 def test_a_file_that_cannot_be_plotted_gets_a_message(call, content):
     status, answer = call("/load", content)
     assert status == 422 and answer["error"]
 
 
-def test_an_upload_past_the_limit_is_refused_before_it_is_read(call):
-    assert call("/load", b"", Content_Length=str(UPLOAD_BYTES + 1))[0] == 413
+@pytest.mark.parametrize(
+    ("header", "row", "chosen"),
+    [
+        ("x,y,class", "{0}.5,{1}.5,{2}", ["x", "y", "class"]),
+        ("a,b,c", "{0}.5,{1}.5,{1}.25", ["a", "c", None]),
+        ("dose,count", "{0}.5,{2}", ["dose", "count", None]),
+        ("price,day", "{1}.5,2024-01-1{0}", ["day", "price", None]),
+    ],
+)
+def test_the_first_choice_of_columns_uses_none_twice(call, header, row, chosen):
+    _, read = call("/load", "\n".join([header, *(row.format(n, n * n, n % 2) for n in range(10))]).encode())
+    x, y, kind = read["chosen"]
+    names = [
+        read["numbers"][x]["name"],
+        read["numbers"][y]["name"],
+        read["classes"][kind]["name"] if kind >= 0 else None,
+    ]
+    assert names == chosen
 
 
 def test_saved_names_cannot_become_formulas(call):
     drawn = {"points": [[1.5, -2.25, 1]], "names": ["=1+1", "y", "c"], "classes": list("ABCDEF")}
     assert call("/save", drawn)[1].decode("utf-8-sig") == "'=1+1,y,c\n1.5,-2.25,B\n"
-
-
-def test_other_hosts_and_origins_are_refused(call, address):
-    port = urlsplit(address).port
-    assert call("/", Host=f"localhost:{port}", Origin=f"http://localhost:{port}")[0] == 200
-    strangers = [
-        {"Host": host} for host in (f"example.test:{port}", f"localhost.example.test:{port}", "127.0.0.1")
-    ]
-    strangers += [
-        {"Origin": origin} for origin in ("null", "http://example.test", f"http://127.0.0.1:{port + 1}")
-    ]
-    for headers in strangers:
-        for path, body in ("/", None), ("/fleet", None), ("/static/main.js", None), ("/fit", BENCH):
-            assert call(path, body, **headers)[0] == 403
-
-
-def test_it_listens_on_loopback_alone(address):
-    sockets = [
-        c for child in psutil.Process().children() for c in child.net_connections() if c.status == "LISTEN"
-    ]
-    assert [c.laddr.ip for c in sockets if c.laddr.port == urlsplit(address).port] == ["127.0.0.1"]
-
-
-def test_a_taken_port_or_a_missing_token_gets_a_message(cli):
-    with socket.create_server(("127.0.0.1", 0)) as taken:
-        port = taken.getsockname()[1]
-        for options, message in (
-            (f"--port {port}", "another --port"),
-            (f"--master 127.0.0.1:{port}", "No token"),
-        ):
-            ran = cli("ui --no-browser", options)
-            assert ran.status == 2 and message in ran.err

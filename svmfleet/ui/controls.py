@@ -1,0 +1,62 @@
+"""The options that the page may set, and a control for each, made from the option's own definition."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from msgspec import inspect
+
+from svmfleet.core.errors import InputError
+from svmfleet.options.definitions import Options, describe, make_options
+from svmfleet.tables.options import ReadOptions, TableOptions
+
+READING = ReadOptions.__struct_fields__
+MAIN = ("effort", "horizon")
+MORE = ("model", "kernel", "search", "metric", "class_weight", "select_features", "estimate", "folds")
+MORE += ("lags", "season", "time_limit", "seed")
+_ALLOWED = {*TableOptions.__struct_fields__, *MAIN, *MORE}  # none of these is a path or an address
+
+# Where an option's own words do not read well on a page.
+_REWORDED: dict[str, dict[str, Any]] = {
+    "decimal": {"label": "Decimal mark"},
+    "effort": {"help": "Quick makes no estimate of the error, and so gives no intervals."},
+    "estimate": {"label": "Estimate the error"},
+    "horizon": {
+        "label": "Steps to forecast",
+        "default": None,
+        "help": "For a series in time. Else leave it empty.",
+    },
+    "metric": {"label": "Criterion"},
+}
+
+
+class Control(NamedTuple):
+    name: str
+    label: str
+    help: str
+    kind: str  # "choice", "number" or "text"
+    choices: Mapping[str, object]  # each as it is shown, and its value
+    default: object
+
+
+def controls(names: tuple[str, ...]) -> list[Control]:
+    made = []
+    for option in (describe()[name] for name in names):
+        choices: dict[str, object] = {}
+        match option.kind:
+            case inspect.LiteralType(values=values):
+                choices = {str(value): value for value in values}
+            case inspect.BoolType():
+                choices = {"yes": True, "no": False}
+        number = isinstance(option.kind, inspect.IntType | inspect.FloatType)
+        kind = "choice" if choices else "number" if number else "text"
+        label = option.name.replace("_", " ").capitalize()
+        default = None if option.default == () else option.default
+        own = Control(option.name, label, option.help, kind, choices, default)
+        made.append(own._replace(**_REWORDED.get(option.name, {})))
+    return made
+
+
+def page_options(values: Mapping[str, object]) -> Options:
+    if refused := values.keys() - _ALLOWED:
+        raise InputError(f"The page cannot set the option {min(refused)!r}.")
+    return make_options(values)

@@ -1,0 +1,94 @@
+// A new model: from a file and the uses of its columns to a running search.
+import { $, ask, counted, inTurn, make, tell } from "./common.js";
+import { USES, attempt, showNotes } from "./messages.js";
+import { optionsOf, reader, watchForm } from "./reader.js";
+import { resultAddress } from "./results.js";
+import { fillRows } from "./rows.js";
+
+const ONE_COLUMN = ["time_column", "weight", "fold_column"];
+const uses = new Map(); // each shown column's name, and the control for its use
+let unread = false;
+let unused = []; // the columns that were left out unasked, such as row numbers
+
+const file = reader($("new-reader"), $("table-problem"), (isNew) => {
+  if (isNew) {
+    uses.clear();
+    $("new-form").reset();
+  }
+  unread = true;
+  refresh();
+});
+
+const columnsFor = (...wanted) => [...uses].filter(([, control]) => wanted.includes(control.value)).map(([name]) => name);
+
+function asked() {
+  const options = { ...file.options(), ...optionsOf($("new-form")) };
+  for (const use of Object.keys(USES).filter((use) => use && columnsFor(use).length)) {
+    options[use] = ONE_COLUMN.includes(use) ? columnsFor(use)[0] : columnsFor(use);
+  }
+  if (options.features) options.features = columnsFor("", "features", "categorical"); // the option lists them all
+  if (options.horizon === 1) options.lags ??= "auto"; // one step is the default, and alone asks for no forecast
+  return { upload: file.upload, options };
+}
+
+function showColumns({ rows, width, sheets, notes, columns }) {
+  const before = new Map(uses);
+  uses.clear();
+  for (const { name } of columns) {
+    const choices = Object.entries(USES).map(([use, text]) => new Option(text, use));
+    uses.set(name, make("select", { ariaLabel: `Use of ${name}` }, ...choices));
+    uses.get(name).value = before.get(name)?.value ?? "";
+  }
+  if (!columnsFor("target").length) uses.get(columns.at(-1).name).value = "target";
+  $("columns").replaceChildren();
+  fillRows($("columns"), columns.map(({ name, cells }) => [name, [name, uses.get(name), cells.join(" · ")]]));
+  file.showSheets(sheets);
+  showNotes($("table-notes"), [`${counted(rows, "row")} and ${counted(width, "column")}.`, ...notes]);
+  tell($("columns-cut"), width > columns.length ? `${counted(width - columns.length, "column")} in the middle are not shown, and are features.` : "");
+}
+
+function showUnderstanding({ understood = [], hints = [], inputs }) {
+  showNotes($("understood"), understood);
+  showNotes($("hints"), hints);
+  unused = inputs ? columnsFor("").filter((name) => !inputs.includes(name)) : [];
+  for (const [name, control] of uses) control.options[0].text = unused.includes(name) ? "Not used" : USES[""];
+}
+
+async function understand() {
+  if (!columnsFor("target").length) throw new Error("Give at least one column the use “Target”.");
+  return ask("understand", asked());
+}
+
+const refresh = inTurn($("new-view"), async () => {
+  if (unread) {
+    unread = false;
+    showNotes($("table-notes"), []);
+    const read = await attempt($("table-problem"), async () => showColumns(await ask("outline", { upload: file.upload, options: file.options() })));
+    $("new-form").hidden = !read;
+  }
+  if ($("new-form").hidden) return;
+  let understanding = {};
+  await attempt($("new-problem"), async () => (understanding = await understand()));
+  showUnderstanding(understanding);
+});
+
+watchForm($("new-form"), (changed) => {
+  for (const [name, control] of uses) {
+    if (control === changed || changed.name) continue;
+    if (ONE_COLUMN.includes(changed.value) && control.value === changed.value) control.value = "";
+    if (changed.value === "features" && unused.includes(name)) control.value = "ignore"; // or the list would bring it in
+  }
+  refresh();
+});
+
+for (const button of $("new-form").querySelectorAll("button.main")) {
+  button.addEventListener("click", async () => {
+    if (button.ariaDisabled === "true") return;
+    button.ariaDisabled = true;
+    await attempt($("new-problem"), async () => {
+      await understand();
+      location.hash = resultAddress(await ask("results", { ...asked(), on_fleet: button.id === "run-on-fleet" }));
+    });
+    button.ariaDisabled = false;
+  });
+}

@@ -1,0 +1,55 @@
+// A result's predictions for a file.
+import { $, ask, counted, download, inTurn, tell } from "./common.js";
+import { attempt, showNotes, showProblem } from "./messages.js";
+import { optionsOf, reader, watchForm } from "./reader.js";
+import { table } from "./rows.js";
+
+let about = null;
+let chosen = false; // whether there is a table to predict
+
+const asked = () => ({ upload: file.upload, options: file.options(), copy: $("predict-copy").checked, extras: optionsOf($("predict-extras")) });
+
+const refresh = inTurn($("predict-tab"), async () => {
+  $("predicted").hidden = !(chosen && (await attempt($("predict-problem"), async () => show(await ask(`${about.path}/predict`, asked())))) && chosen);
+});
+
+const file = reader($("predict-reader"), $("predict-problem"), () => {
+  chosen = true;
+  refresh();
+});
+
+function show({ rows, sheets, columns, notes, command }) {
+  const shown = columns[0].cells.length;
+  file.showSheets(sheets);
+  showNotes($("predict-notes"), notes);
+  tell($("predict-count"), counted(rows, "row") + (shown < rows ? `, of which these are the first ${shown}.` : "."));
+  $("predictions").replaceChildren(table(columns));
+  $("predicted").hidden = false;
+  $("predictions").scrollLeft = $("predictions").scrollWidth; // the predictions come last
+  tell($("predict-command"), command);
+}
+
+function useOwnTable() {
+  file.use(null, about.table, about.reading);
+  chosen = true;
+  refresh();
+}
+
+export function openPredict(result) {
+  [about, chosen] = [result, false];
+  file.use(null, "");
+  showProblem($("predict-problem"), null);
+  $("predict-extras").reset();
+  $("predicted").hidden = true;
+  $("predict-own").hidden = !about.has_table;
+  $("predict-copy").checked = !about.forecast;
+  $("interval-choice").hidden = about.classes.length > 0;
+  tell($("predict-about"), about.forecast ? "Give a history, and the forecast goes on from its last row." : "Give a table with the features' columns. They are matched by name.");
+  if (about.forecast && about.has_table) useOwnTable();
+}
+
+watchForm($("predict-extras"), refresh);
+$("predict-own").addEventListener("click", useOwnTable);
+for (const button of $("predicted").querySelectorAll("button.main")) {
+  button.addEventListener("click", () => attempt($("predict-problem"), () => download(`${about.path}/${button.value}`, asked(), button.value)));
+}
