@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 from statistics import fmean
@@ -10,9 +10,14 @@ from typing import Any, Generic, TypeVar
 
 from msgspec import Struct
 
+from svmfleet.core.tasks.self_contained import carried_bytes
 from svmfleet.core.tasks.types import Task, TaskResult
 
 T = TypeVar("T")
+
+# The most that is handed out and not yet finished. It bounds memory, and never affects a result.
+MOST_TASKS = 20_000
+MOST_BYTES = 2**28
 
 
 @dataclass(frozen=True)
@@ -63,6 +68,7 @@ class _Branch:
 class Driver(Generic[T]):
     """Hands out a strategy's tasks and feeds it their results, which may come in any order.
 
+    While MOST_TASKS or MOST_BYTES are out, further tasks wait, and the children of a Fork are not started.
     An exception raised by the strategy comes out of the constructor or of `finish`.
     """
 
@@ -75,7 +81,10 @@ class Driver(Generic[T]):
         self._expired = False
         self._ids = count()
         self._fresh: list[tuple[int, Task]] = []
-        self._waiting: dict[int, tuple[_Branch, int]] = {}
+        self._waiting: dict[int, tuple[_Branch, int, int]] = {}  # with the task's place and bytes
+        self._bytes = 0
+        self._held_back: deque[tuple[_Branch, Iterator[tuple[int, Task]]]] = deque()
+        self._unstarted: deque[_Branch] = deque()
         self._runnable: deque[tuple[_Branch, Any]] = deque([(_Branch(strategy), None)])
         self._advance()
 
@@ -86,7 +95,9 @@ class Driver(Generic[T]):
 
     def finish(self, task_id: int, result: TaskResult | None) -> None:
         """Deliver a result, once; None for a task that is not essential and that the time limit stopped."""
-        self._answer(*self._waiting.pop(task_id), result)
+        branch, place, size = self._waiting.pop(task_id)
+        self._bytes -= size
+        self._answer(branch, place, result)
         self._advance()
 
     def expire(self) -> None:
@@ -100,20 +111,32 @@ class Driver(Generic[T]):
             self._runnable.append((branch, branch.answers))
 
     def _advance(self) -> None:
-        while self._runnable:
-            branch, answers = self._runnable.popleft()
-            try:
-                request = branch.strategy.send(answers)
-                while isinstance(request, Note):
-                    self._record(request)
-                    request = branch.strategy.send(None)
-            except StopIteration as stop:
-                if branch.parent is None:
-                    self.value, self.done, self.progress.fraction = stop.value, True, 1.0
-                else:
-                    self._answer(branch.parent, branch.place, stop.value)
+        while True:
+            if self._runnable:
+                self._resume(*self._runnable.popleft())
+            elif self._held_back and self._has_room():
+                self._hand_out(*self._held_back[0])
+            elif self._unstarted and self._has_room():
+                self._resume(self._unstarted.popleft(), None)
             else:
-                self._open(branch, request)
+                return
+
+    def _has_room(self) -> bool:
+        return len(self._waiting) < MOST_TASKS and self._bytes < MOST_BYTES
+
+    def _resume(self, branch: _Branch, answers: Any) -> None:
+        try:
+            request = branch.strategy.send(answers)
+            while isinstance(request, Note):
+                self._record(request)
+                request = branch.strategy.send(None)
+        except StopIteration as stop:
+            if branch.parent is None:
+                self.value, self.done, self.progress.fraction = stop.value, True, 1.0
+            else:
+                self._answer(branch.parent, branch.place, stop.value)
+        else:
+            self._open(branch, request)
 
     def _open(self, branch: _Branch, request: Sequence[Task] | Fork) -> None:
         branch.missing = len(request.children if isinstance(request, Fork) else request)
@@ -121,17 +144,23 @@ class Driver(Generic[T]):
         if not branch.missing:
             self._runnable.append((branch, []))
         elif isinstance(request, Fork):
-            self._runnable.extend(
-                (_Branch(child, branch, n), None) for n, child in enumerate(request.children)
-            )
+            self._unstarted.extend(_Branch(child, branch, n) for n, child in enumerate(request.children))
         else:
-            for place, task in enumerate(request):
-                if self._expired and not task.essential:
-                    self._answer(branch, place, None)
-                else:
-                    task_id = next(self._ids)
-                    self._waiting[task_id] = branch, place
-                    self._fresh.append((task_id, task))
+            self._held_back.append((branch, enumerate(request)))
+
+    def _hand_out(self, branch: _Branch, tasks: Iterator[tuple[int, Task]]) -> None:
+        """As much of the oldest batch as there is room for."""
+        for place, task in tasks:
+            if self._expired and not task.essential:
+                self._answer(branch, place, None)
+                continue
+            task_id, size = next(self._ids), carried_bytes(task)
+            self._waiting[task_id] = branch, place, size
+            self._bytes += size
+            self._fresh.append((task_id, task))
+            if not self._has_room():
+                return
+        self._held_back.popleft()
 
     def _record(self, note: Note) -> None:
         progress = self.progress

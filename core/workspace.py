@@ -22,6 +22,10 @@ _SLACK = 2**22
 _KEPT_BYTES = 2**28  # the most that is kept of prepared folds, and of kernels, for later tasks
 
 
+class TooLittleMemory(InputError):
+    """The task would run with a larger --memory."""
+
+
 class Cancelled(Exception):
     """The task's job no longer wants it."""
 
@@ -110,7 +114,7 @@ class Workspace:
         """
         if size + scratch + other > self._room:
             factor = math.ceil(10 * (size + scratch + other) / self._room) / 10
-            raise InputError(
+            raise TooLittleMemory(
                 f"This table needs {factor:g} times the memory that it was given. Raise --memory."
             )
         shared_key = object() if key is None else key

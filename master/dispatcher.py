@@ -12,7 +12,8 @@ from svmfleet.master.catalogue import with_progress
 from svmfleet.master.job_driver import Ticket
 from svmfleet.master.job_thread import Delivery, JobThread, Update
 from svmfleet.master.roster import Absentees, free_name
-from svmfleet.master.scheduler import Evict, Fail, Scheduler, Skip, Tell, WorkerState
+from svmfleet.master.scheduler import Scheduler
+from svmfleet.master.scheduler_state import Evict, Fail, Skip, Tell, WorkerState
 from svmfleet.protocol.blobs import Download, TransferError
 from svmfleet.protocol.logs import log
 from svmfleet.protocol.messages import (
@@ -74,9 +75,9 @@ class Dispatcher:
     def job_threads(self) -> dict[int, JobThread]:
         return {number: active.job_thread for number, active in self._active.items()}
 
-    def start_job(self, job_thread: JobThread) -> None:
+    def start_job(self, job_thread: JobThread, *, resumed: bool = False) -> None:
         self._active[job_thread.number] = _Active(job_thread)
-        self._scheduler.add_job(job_thread.number)
+        self._scheduler.add_job(job_thread.number, resumed=resumed)
 
     def stop_job(self, number: int) -> None:
         if active := self._active.pop(number, None):
@@ -93,7 +94,7 @@ class Dispatcher:
             return
         for ticket in update.tickets:
             active.tickets[ticket.key] = ticket
-            self._scheduler.add_task(number, ticket.key, ticket.task.essential)
+            self._scheduler.add_task(number, ticket.key, ticket.task.essential, ticket.needs_table)
         if update.expired:
             self._scheduler.expire(number)
         if update.end is not None:
@@ -107,6 +108,8 @@ class Dispatcher:
         info = with_progress(info, active.job_thread.progress)
         if not self._sessions:
             return structs.replace(info, stage="waiting", waiting_for="a worker")
+        if state.waiting_for and not state.running:
+            return structs.replace(info, stage="waiting", waiting_for=state.waiting_for[:MAX_TEXT])
         return structs.replace(info, running=state.running)
 
     def workers(self) -> tuple[WorkerInfo, ...]:
@@ -130,7 +133,7 @@ class Dispatcher:
             self._scheduler.crashed(hello.crashed, hello.id)
         name = free_name(hello.name, {session.name for session in self._sessions.values()})
         self._absentees.discard(name)
-        self._scheduler.join(hello.id, hello.threads, hello.holding, time.monotonic())
+        self._scheduler.join(hello.id, hello.threads, hello.holding, time.monotonic(), hello.memory)
         session = _Session(peer, hello, name, self._scheduler.workers[hello.id])
         self._peers[peer] = self._sessions[hello.id] = session
         for key in hello.holding:
@@ -184,9 +187,9 @@ class Dispatcher:
                 if size > CHUNK:
                     batches.append([])
                     size = 0
-                batches[-1].append(
-                    Order(tell.key, active.job_thread.parts.data, active.tickets[tell.key].packed)
-                )
+                ticket = active.tickets[tell.key]
+                table = active.job_thread.parts.data if ticket.needs_table else None
+                batches[-1].append(Order(tell.key, table, ticket.packed))
                 size += len(batches[-1][-1].task) + 100
         first, *rest = map(tuple, batches)
         return all(
@@ -205,7 +208,7 @@ class Dispatcher:
         elif report.error is not None:
             reason = f"A task failed on worker {session.name}: {inert(report.error, MAX_TEXT)}"
             log.warning("Job %d: %s", self._scheduler.tasks[key].job.number, reason)
-            self._scheduler.error(worker, key, reason)
+            self._scheduler.error(worker, key, reason, report.too_large)
             session.stored.append(key)
         elif isinstance(report.result, Blob):
             session.arriving[key] = report, Download(report.result)
@@ -245,10 +248,15 @@ class Dispatcher:
     def _describe(self, session: _Session) -> WorkerInfo:
         hello, state = session.hello, session.state
         jobs = tuple(sorted({self._scheduler.tasks[key].job.number for key in state.held}))
-        busy, silent = min(len(state.held), state.slots), time.monotonic() - state.heard
-        return WorkerInfo(
+        now = time.monotonic()
+        busy, silent = min(len(state.held), state.slots), now - state.heard
+        info = WorkerInfo(
             session.name, state.slots, hello.memory, busy, session.tasks, jobs, silent, kind=inert(hello.kind)
         )
+        if (streak := self._scheduler.on_trial.get(hello.id)) and now < streak.rests_until:
+            note = f"resting for {streak.rests_until - now:.0f} s: it crashed {streak.crashes} times in a row"
+            return structs.replace(info, state="resting", note=note)
+        return info
 
     def _part(self, session: _Session, why: str, state: Literal["lost", "left"] = "lost") -> None:
         note = why if state == "left" else f"lost: it {why}"

@@ -12,6 +12,7 @@ from svmfleet.core.errors import InputError, SvmfleetError
 from svmfleet.core.jobs.job import Job, Outcome
 from svmfleet.core.numerics import NUMERICS
 from svmfleet.core.strategy import Driver, Progress, Strategy
+from svmfleet.core.tasks.self_contained import SelfContained
 from svmfleet.core.tasks.types import (
     Fit,
     Fitted,
@@ -27,6 +28,7 @@ from svmfleet.core.tasks.types import (
 from svmfleet.master.finished import Finished, Seconds, Work
 from svmfleet.master.journal import Journal
 from svmfleet.protocol.codec import decode, encode, fingerprint
+from svmfleet.protocol.messages import MAX_TASK
 
 Plan = Callable[[Job, Dataset], Strategy[Outcome]]
 OnProgress = Callable[[Progress], None]
@@ -44,6 +46,10 @@ class Ticket(Struct):
     task: Task
     key: bytes = b""
     packed: bytes = b""
+
+    @property
+    def needs_table(self) -> bool:
+        return not isinstance(self.task, SelfContained)
 
 
 class Store(Struct, frozen=True):
@@ -97,6 +103,18 @@ class JobDriver:
                     tickets.append(ticket)
         if self._search_seconds is None and self._driver.progress.stage != "search":
             self._search_seconds = time.monotonic() - self._start
+        return tickets
+
+    def take_packed(self) -> list[Ticket]:
+        """As `take`, for tasks that go over the wire."""
+        tickets = [self.label(ticket) for ticket in self.take()]
+        for ticket in tickets:
+            ticket.packed = encode(ticket.task)
+            if len(ticket.packed) > MAX_TASK:
+                raise InputError(
+                    f"One task of this job is over the fleet's limit of {MAX_TASK // 2**20} MB."
+                    " Ask for fewer candidates or smaller cells, or use `svmfleet tune`."
+                )
         return tickets
 
     def label(self, ticket: Ticket) -> Ticket:

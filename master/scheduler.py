@@ -1,75 +1,30 @@
 """Decides which worker runs which task. A state machine: events and the time in, instructions out."""
 
-from collections import OrderedDict
-from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from collections import Counter, OrderedDict
 
+from svmfleet.master.crashes import Crashes, Streak
+from svmfleet.master.scheduler_state import (
+    Bar,
+    Evict,
+    Fail,
+    Instruction,
+    JobState,
+    Skip,
+    TaskState,
+    Tell,
+    WorkerState,
+)
 from svmfleet.protocol.messages import BEAT_SECONDS, LEASE_SECONDS
 
 DEATHS = 3
-SETTLE_SECONDS = 2.0  # workers are still coming back for this long after the master starts or one leaves
+SETTLE_SECONDS = 2.0  # workers are still coming back for this long after the master starts
+RETURN_SECONDS = 300.0  # a job that no other worker can run waits this long for one that has left
 _QUIET_SECONDS = 3 * BEAT_SECONDS  # a worker that is silent for longer keeps its tasks but gets no more
+_KEEP_SECONDS = 1.0  # a slot is kept this long for a job that is between two rounds of tasks
 _AHEAD_SECONDS = 0.05  # a slot is sent this much work ahead, to hide the round trip
 _AHEAD_TASKS = 32
 _STRAGGLER_SECONDS = 1.0  # a task gets a second worker after this long, and after
 _STRAGGLER_FACTOR = 4.0  # this many times what its job's tasks take
-
-
-class Tell(NamedTuple):
-    action: Literal["start", "drop", "expire"]
-    worker: str
-    job: int
-    key: bytes
-
-
-class Skip(NamedTuple):
-    """The time limit has passed, so this task will not run."""
-
-    job: int
-    key: bytes
-
-
-class Fail(NamedTuple):
-    job: int
-    reason: str
-
-
-class Evict(NamedTuple):
-    """The worker's lease ran out."""
-
-    worker: str
-
-
-Instruction = Tell | Skip | Fail | Evict
-
-
-@dataclass(eq=False, slots=True)
-class JobState:
-    number: int
-    used: float  # seconds of work received
-    typical: float | None = None  # seconds a task, as a moving average
-    running: int = 0
-    expired: bool = False
-    ready: OrderedDict[bytes, None] = field(default_factory=OrderedDict)
-    barred: dict[str, str] = field(default_factory=dict)  # workers on which a task raised, with the error
-
-
-@dataclass(eq=False, slots=True)
-class TaskState:
-    job: JobState
-    essential: bool
-    holders: dict[str, float] = field(default_factory=dict)  # since when
-    lost_by: dict[str, bool] = field(default_factory=dict)  # whether it was all that the worker held
-    deaths: int = 0
-    victims: set[str] = field(default_factory=set)  # the successors of the workers that died with it
-
-
-@dataclass(eq=False, slots=True)
-class WorkerState:
-    slots: int
-    heard: float
-    held: dict[bytes, None] = field(default_factory=dict)
-    alone: bool = False  # it holds a task that may have killed a worker, and gets no other
 
 
 class Scheduler:
@@ -81,19 +36,24 @@ class Scheduler:
         self.workers: dict[str, WorkerState] = {}
         self.suspects: dict[bytes, None] = {}
         self.quiet: set[str] = set()
+        self.on_trial: dict[str, Streak] = {}  # workers that keep crashing: after a rest, each gets one task
+        self.kept: dict[JobState, str] = {}  # the worker on which a slot awaits the job's next round
+        self._crashes = Crashes()
         self._slots = 0
+        self._most_memory = 0  # that any worker has had
         self._free: OrderedDict[str, None] = OrderedDict()  # workers that may have a free slot
         self._copied: dict[bytes, None] = {}  # tasks with more than one holder
         self._out: list[Instruction] = []
-        self._checked = now
+        self._checked = self._stepped = now
         self._settled = now + SETTLE_SECONDS
 
-    def add_job(self, job: int) -> None:
-        self.jobs[job] = JobState(job, used=min((other.used for other in self.jobs.values()), default=0.0))
+    def add_job(self, job: int, *, resumed: bool = False) -> None:
+        used = min((other.used for other in self.jobs.values()), default=0.0)
+        self.jobs[job] = JobState(job, used, self._settled, resumed)
 
-    def add_task(self, job: int, key: bytes, essential: bool) -> None:
+    def add_task(self, job: int, key: bytes, essential: bool, needs_table: bool = True) -> None:
         if job in self.jobs:
-            self.tasks[key] = TaskState(self.jobs[job], essential)
+            self.tasks[key] = TaskState(self.jobs[job], essential, needs_table)
             self._queue(key)
 
     def expire(self, job: int) -> None:
@@ -110,15 +70,16 @@ class Scheduler:
         self.jobs.pop(job, None)
         self._out = [told for told in self._out if not (isinstance(told, Skip | Fail) and told.job == job)]
 
-    def join(self, worker: str, slots: int, holding: tuple[bytes, ...], now: float) -> None:
+    def join(self, worker: str, slots: int, holding: tuple[bytes, ...], now: float, memory: int = 0) -> None:
         """A worker that comes back keeps those of its tasks that are still wanted."""
         self.leave(worker)
-        self.workers[worker] = WorkerState(slots, now)
+        self.workers[worker] = WorkerState(slots, memory, now)
+        self._most_memory = max(self._most_memory, memory)
         self._slots += slots
         self._free[worker] = None
         for key in dict.fromkeys(holding):
             task = self.tasks.get(key)
-            if task is None or (task.deaths and len(holding) > 1):
+            if task is None or (task.suspect and len(holding) > 1):
                 self._out.append(Tell("drop", worker, 0, key))
             else:
                 self._lease(worker, key, now)
@@ -139,20 +100,34 @@ class Scheduler:
             self._slots -= self.workers.pop(worker).slots
             self._free.pop(worker, None)
             self.quiet.discard(worker)
-            self._settled = self._checked + SETTLE_SECONDS
+            for job in self.jobs.values():
+                if worker not in job.barred:
+                    job.fails_after = self._stepped + RETURN_SECONDS
 
     def crashed(self, worker: str, successor: str) -> None:
-        """The process died while its machine lived, so what it held is under suspicion."""
+        """The process died while its machine lived, so the fault is either the machine's or a task's.
+
+        It is the machine's if that has finished nothing since its last crash, while another is sound.
+        A task is run alone after its second crash, or at once if there is no sound worker to try it.
+        """
         self.leave(worker)
+        repeated = not self._crashes.is_sound(worker)
+        self._crashes.add(worker, successor, self._stepped)
+        sound = [other for other in self.workers if self._crashes.is_sound(other)]
         for key, task in list(self.tasks.items()):
             if worker in task.victims or worker in task.lost_by:
                 task.victims.add(successor)
-            if worker in task.lost_by and key in self.tasks:
-                task.deaths += 1
-                if task.lost_by.pop(worker) and task.deaths >= DEATHS:
-                    self._fail(task.job, f"One task has crashed {task.deaths} workers, even when run alone.")
-                elif not task.holders:
-                    self._queue(key)
+            if worker not in task.lost_by or key not in self.tasks:
+                continue
+            alone, has_other = task.lost_by.pop(worker), any(map(task.may_run_on, sound))
+            if repeated and has_other:
+                continue
+            task.deaths += 1
+            task.suspect = task.deaths > 1 or not has_other
+            if alone and task.deaths >= DEATHS:
+                self._fail(task.job, f"One task has crashed {task.deaths} workers, even when run alone.")
+            elif task.suspect and not task.holders:
+                self._queue(key)
 
     def finish(self, worker: str, key: bytes, seconds: float) -> int | None:
         """The task's job if this is its first result, whoever sends it."""
@@ -162,19 +137,26 @@ class Scheduler:
         if worker in task.holders:
             self._release(worker, key)
         self._forget(key)
+        self._crashes.forgive(worker)
         job = task.job
         job.used += seconds
         job.typical = seconds if job.typical is None else 0.8 * job.typical + 0.2 * seconds
         return job.number
 
-    def error(self, worker: str, key: bytes, reason: str) -> None:
-        """The fault may be the worker's, such as too little memory: the job fails once no other is left."""
-        if key in self.workers[worker].held:
-            self.tasks[key].job.barred.setdefault(worker, reason)
+    def error(self, worker: str, key: bytes, reason: str, too_large: bool = False) -> None:
+        """The fault may be the worker's, such as too little memory, so the job goes on without it."""
+        if key in (state := self.workers[worker]).held:
+            task = self.tasks[key]
+            if task.may_run_on(worker):
+                memory = state.memory if too_large else None
+                task.job.barred[worker] = Bar(reason, memory, table_only=too_large and task.needs_table)
             self._take_back(worker, key)
 
     def step(self, now: float) -> list[Instruction]:
         """Call after each batch of events, and a few times a second."""
+        for job in self.kept:
+            job.used += now - self._stepped
+        self._stepped = now
         check = now - self._checked >= BEAT_SECONDS
         if check:
             self._checked = now
@@ -182,9 +164,9 @@ class Scheduler:
             for worker in sorted(w for w in self.quiet if now - self.workers[w].heard > LEASE_SECONDS):
                 self.leave(worker)
                 self._out.append(Evict(worker))
-        for job in list(self.jobs.values()) if self.workers and now >= self._settled else ():
-            if self.workers.keys() <= job.barred.keys():
-                self._fail(job, next(iter(job.barred.values())))
+        for job in list(self.jobs.values()):
+            self._review(job, now)
+        self.on_trial = self._crashes.on_trial(self.workers)
         self._reclaim_copies()
         draining = self._isolate_suspects(now)
         for worker in self._fill_slots(draining, now):
@@ -194,54 +176,94 @@ class Scheduler:
         out, self._out = self._out, []
         return out
 
-    def _fairest(self, worker: str) -> JobState | None:
+    def _review(self, job: JobState, now: float) -> None:
+        """A job that no worker here can run fails, unless there is reason to expect one that can."""
+        if job.running or job.ready or any(self.tasks[key].job is job for key in self.suspects):
+            job.idle_since = None
+        elif job.idle_since is None:
+            job.idle_since = now
+        job.waiting_for = ""
+        if not self.workers or not self.workers.keys() <= job.barred.keys():
+            return
+        worst = max(job.barred.values(), key=lambda bar: (bar.memory is None, bar.memory or 0))
+        if worst.memory is not None and (job.resumed or self._most_memory > worst.memory):
+            job.waiting_for = f"a worker with more memory. {worst.reason}"
+        elif now < job.fails_after:
+            job.waiting_for = f"another worker to come back. {worst.reason}"
+        else:
+            self._fail(job, worst.reason)
+
+    def _fairest(self, worker: str) -> tuple[JobState, bytes] | None:
         """Jobs get equal numbers of slots and, where slots are too few for that, equal time."""
-        waiting = (job for job in self.jobs.values() if job.ready and worker not in job.barred)
-        return min(waiting, key=lambda job: (job.running, job.used), default=None)
+        offers = ((job, key) for job in self.jobs.values() if (key := job.next_for(worker)) is not None)
+        return min(offers, key=lambda offer: (offer[0].running, offer[0].used), default=None)
 
     def _has_room(self, worker: str) -> bool:
         state = self.workers[worker]
         return len(state.held) < state.slots and not state.alone
 
     def _fill_slots(self, draining: set[str], now: float) -> dict[str, None]:
-        """Deal tasks out to the free workers in turn. Returns those that became full."""
+        """Deal tasks out to the free workers in turn. Returns those that became full.
+
+        A job whose turn it is keeps one slot between its rounds, or it would wait for a long task after each.
+        """
         full: dict[str, None] = {}
+        idle = [
+            j for j in self.jobs.values() if j.idle_since is not None and now - j.idle_since < _KEEP_SECONDS
+        ]
+        self.kept, kept_slots = {}, Counter[str]()
         passed = 0
         while passed < len(self._free) and any(job.ready for job in self.jobs.values()):
             worker = next(iter(self._free))
+            state = self.workers[worker]
             self._free.move_to_end(worker)
+            slots = 0 if worker in draining else 1 if worker in self.on_trial else state.slots
             if not self._has_room(worker):
                 del self._free[worker]
-                if worker not in draining and not self.workers[worker].alone:
+                if slots and not state.alone and worker not in self.on_trial:
                     full[worker] = None
-            elif worker not in draining and (job := self._fairest(worker)):
-                self._start(worker, next(iter(job.ready)), now)
+            elif len(state.held) + kept_slots[worker] < slots and (offer := self._fairest(worker)):
+                job, key = offer
+                sooner = (j for j in idle if (0, j.used) < (job.running, job.used) and worker not in j.barred)
+                if first := next(sooner, None):
+                    idle.remove(first)
+                    self.kept[first] = worker
+                    kept_slots[worker] += 1
+                else:
+                    self._start(worker, key, now)
                 passed = 0
             else:
                 passed += 1
         return full
 
     def _send_ahead(self, worker: str, now: float) -> None:
-        """Only short tasks, and only while every slot in the fleet could still get another."""
+        """Only small, short tasks, while every slot could still get another and no job is owed this one."""
         state = self.workers[worker]
-        while (job := self._fairest(worker)) and job.typical is not None and len(job.ready) > self._slots:
+        rivals = {self.tasks[key].job for key in state.held}
+        rivals.update(job for job in self.jobs.values() if job.ready or not job.running)
+        least_used = min(job.used for job in rivals)
+        while offer := self._fairest(worker):
+            job, key = offer
+            if job.typical is None or len(job.ready) <= self._slots or not self.tasks[key].needs_table:
+                return
             ahead = min(int(_AHEAD_SECONDS / max(job.typical, 1e-9)), _AHEAD_TASKS)
-            if len(state.held) >= state.slots * (1 + ahead):
-                break
-            self._start(worker, next(iter(job.ready)), now)
+            if len(state.held) >= state.slots * (1 + ahead) or job.used > least_used:
+                return
+            self._start(worker, key, now)
 
     def _isolate_suspects(self, now: float) -> set[str]:
         """Start each on an idle worker. Returns the workers that are to get nothing else for now.
 
         The fault may be a machine's, so a suspect goes back to one only once it has crashed all the others.
         """
-        draining = set(self.quiet)
+        resting = {worker for worker, streak in self.on_trial.items() if now < streak.rests_until}
+        draining = self.quiet | resting
         for key in list(self.suspects):
             task = self.tasks[key]
-            unfit = draining | task.job.barred.keys()
-            if self.workers.keys() - task.victims - task.job.barred.keys():
-                unfit |= task.victims
-            fit = (name for name, state in self.workers.items() if not state.alone and name not in unfit)
+            able = [name for name in self.workers if task.may_run_on(name) and name not in resting]
+            able = [name for name in able if name not in task.victims] or able
+            able = [name for name in able if self._crashes.is_sound(name)] or able
+            fit = (name for name in able if not self.workers[name].alone and name not in draining)
             if (worker := min(fit, key=lambda name: len(self.workers[name].held), default=None)) is not None:
                 draining.add(worker)
                 if not self.workers[worker].held:
@@ -249,13 +271,15 @@ class Scheduler:
         return draining
 
     def _copy_stragglers(self, draining: set[str], now: float) -> None:
-        idle = [worker for worker in self._free if worker not in draining and self._has_room(worker)]
+        """A task counts as one at once if its worker keeps crashing."""
+        idle = [w for w in self._free if w not in draining and w not in self.on_trial and self._has_room(w)]
         for key in [key for state in self.workers.values() for key in state.held] if idle else ():
             task = self.tasks[key]
+            (holder, since), *copies = task.holders.items()
             patience = max(_STRAGGLER_SECONDS, _STRAGGLER_FACTOR * (task.job.typical or _STRAGGLER_SECONDS))
-            if len(task.holders) > 1 or task.deaths or now - min(task.holders.values()) < patience:
+            if copies or task.deaths or (now - since < patience and holder not in self.on_trial):
                 continue
-            others = (w for w in idle if w not in task.holders and w not in task.job.barred)
+            others = (w for w in idle if w != holder and task.may_run_on(w))
             if (task.essential or not task.job.expired) and (worker := next(others, None)) is not None:
                 self._start(worker, key, now)
                 if not self._has_room(worker):
@@ -283,7 +307,7 @@ class Scheduler:
         task.lost_by.pop(worker, None)
         task.job.running += 1
         state.held[key] = None
-        state.alone = task.deaths > 0
+        state.alone = task.suspect
         if len(task.holders) > 1:
             self._copied[key] = None
 
@@ -301,8 +325,9 @@ class Scheduler:
         task = self.tasks[key]
         if not task.holders:
             self._queue(key)
-            if key in task.job.ready:
-                task.job.ready.move_to_end(key, last=False)  # its batch has been waiting longest
+            for queue in task.job.ready, task.job.ready_without_table:
+                if key in queue:
+                    queue.move_to_end(key, last=False)  # its batch has been waiting longest
 
     def _queue(self, key: bytes) -> None:
         task = self.tasks[key]
@@ -310,11 +335,16 @@ class Scheduler:
         if task.job.expired and not task.essential:
             del self.tasks[key]
             self._out.append(Skip(task.job.number, key))
+        elif task.suspect:
+            self.suspects[key] = None
         else:
-            (self.suspects if task.deaths else task.job.ready)[key] = None
+            task.job.ready[key] = None
+            if not task.needs_table:
+                task.job.ready_without_table[key] = None
 
     def _unqueue(self, key: bytes) -> None:
         self.tasks[key].job.ready.pop(key, None)
+        self.tasks[key].job.ready_without_table.pop(key, None)
         self.suspects.pop(key, None)
 
     def _forget(self, key: bytes) -> None:

@@ -80,7 +80,7 @@ class Server:
         for record in self._catalogue.records():
             if record.info.state == "running":
                 log.info("Resuming job %d", record.info.number)
-                self._follow_catalogue(record.info)
+                self._follow_catalogue(record.info, resumed=True)
         deadline = time.monotonic() + _REPLAY_SECONDS
         for job_thread in self._dispatcher.job_threads.values():
             job_thread.replayed.wait(max(deadline - time.monotonic(), 0))
@@ -185,7 +185,7 @@ class Server:
 
         self._on_disk_thread(peer, work)
 
-    def _follow_catalogue(self, info: wire.JobInfo) -> None:
+    def _follow_catalogue(self, info: wire.JobInfo, *, resumed: bool = False) -> None:
         if info.state != "running":
             self._dispatcher.stop_job(info.number)
         elif info.number not in self._dispatcher.job_threads and (
@@ -197,7 +197,7 @@ class Server:
                 self._plan,
                 lambda update: self._mailbox.put(partial(self._dispatcher.update, update)),
             )
-            self._dispatcher.start_job(job_thread)
+            self._dispatcher.start_job(job_thread, resumed=resumed)
 
     def _on_disk_thread(self, peer: bytes | None, work: Callable[[], wire.FromMaster]) -> None:
         def work_and_reply() -> None:

@@ -1,10 +1,14 @@
 """What this machine can offer a pool of threads."""
 
 import os
+import threading
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 import psutil
+
+from svmfleet.core.errors import InputError
 
 _CONTAINER_MEMORY = Path("/sys/fs/cgroup/memory.max")
 
@@ -21,6 +25,31 @@ def default_memory() -> int:
     with suppress(OSError, ValueError):
         total = min(total, int(_CONTAINER_MEMORY.read_text()))
     return total // 2
+
+
+def start_threads(bodies: Sequence[Callable[[], None]]) -> list[threading.Thread]:
+    """Either all of them run or none does."""
+    threads: list[threading.Thread] = []
+    decided = threading.Event()
+
+    def run(body: Callable[[], None]) -> None:
+        decided.wait()
+        if len(threads) == len(bodies):
+            body()
+
+    try:
+        for body in bodies:
+            thread = threading.Thread(target=run, args=(body,), daemon=True)
+            thread.start()
+            threads.append(thread)
+    except (RuntimeError, MemoryError):
+        raise InputError(
+            f"This machine's limits on memory or processes allow only {len(threads)} of the {len(bodies)}"
+            " threads. Ask for far fewer with --threads."
+        ) from None
+    finally:
+        decided.set()
+    return threads
 
 
 def lower_priority() -> None:

@@ -14,6 +14,7 @@ from svmfleet.core.errors import InputError
 from svmfleet.core.jobs.job import Job
 from svmfleet.core.jobs.plan import check, plan
 from svmfleet.core.strategy import Progress
+from svmfleet.core.tasks.self_contained import table_for
 from svmfleet.master.finished import Finished
 from svmfleet.master.job_driver import JobDriver, Store
 from svmfleet.master.job_driver import OnProgress as OnProgress
@@ -144,7 +145,7 @@ def _run_locally(job: Job, data: Dataset, where: Local, store: Store | None, sho
         driver = JobDriver(plan(job, data), job.time_limit, store)
         run_on_threads(
             driver,
-            lambda task, control: execute(task, data, workspace, control),
+            lambda task, control: execute(task, table_for(task, data), workspace, control),
             threads,
             lambda progress: show(Progress("compile") if is_compiling() else progress),
         )

@@ -5,7 +5,7 @@ from collections import OrderedDict
 from collections.abc import Collection
 
 from svmfleet.core.data import Dataset
-from svmfleet.core.errors import InputError
+from svmfleet.core.workspace import TooLittleMemory
 from svmfleet.protocol.blobs import Download
 from svmfleet.protocol.codec import decode
 from svmfleet.protocol.messages import Blob
@@ -41,7 +41,8 @@ class DataCache:
     def admit(self, blob: Blob, in_use: Collection[bytes]) -> CachedData | None:
         """Make room for a data set that is not here. None while those in use leave too little."""
         if blob.size > self._room:
-            raise InputError(f"This table needs --memory {blob.size * DATA_SHARE / 2**20 + 1:.0f}M or more.")
+            needed = blob.size * DATA_SHARE / 2**20 + 1
+            raise TooLittleMemory(f"This table needs --memory {needed:.0f}M or more.")
         free = self._room - sum(table.blob.size for table in self.tables.values())
         for digest in [digest for digest in self.tables if digest not in in_use]:
             if free < blob.size:

@@ -1,6 +1,5 @@
 """The threads that run a worker's tasks."""
 
-import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -9,11 +8,13 @@ from queue import Empty, SimpleQueue
 from typing import Any
 
 from svmfleet.core.data import Dataset
+from svmfleet.core.tasks.self_contained import NO_TABLE
 from svmfleet.core.tasks.types import Task, TaskResult
-from svmfleet.core.workspace import Cancelled, Control, Workspace
+from svmfleet.core.workspace import Cancelled, Control, TooLittleMemory, Workspace
 from svmfleet.protocol.blobs import describe
 from svmfleet.protocol.codec import decode, encode
 from svmfleet.protocol.logs import log
+from svmfleet.protocol.machine import start_threads
 from svmfleet.protocol.messages import CHUNK, Blob, Order, Report, explain
 from svmfleet.worker.cache import CachedData
 
@@ -32,6 +33,11 @@ class Assignment:
     large_result: bytes = b""
 
 
+def failure(order: Order, error: Exception) -> Report:
+    too_large = isinstance(error, TooLittleMemory | MemoryError)
+    return Report(order.key, None, error=explain(error), too_large=too_large)
+
+
 def load_solver() -> Execute:
     from svmfleet.core.tasks.execute import execute
     from svmfleet.core.tasks.warm_up import warm_up
@@ -47,12 +53,11 @@ class Pool:
         self._execute = execute
         self._post = post
         self._workspace = Workspace(memory, threads)
-        self._queue: SimpleQueue[tuple[Assignment, CachedData]] = SimpleQueue()
+        self._queue: SimpleQueue[tuple[Assignment, CachedData | None]] = SimpleQueue()
         self._running: set[Assignment] = set()
-        for _ in range(threads):
-            threading.Thread(target=self._work, daemon=True).start()
+        start_threads([self._work] * threads)
 
-    def add(self, assignment: Assignment, table: CachedData) -> None:
+    def add(self, assignment: Assignment, table: CachedData | None) -> None:
         self._queue.put((assignment, table))
 
     def _work(self) -> None:
@@ -63,11 +68,11 @@ class Pool:
                 if not self._running:
                     self._workspace.trim()  # whoever shares this PC gets the memory back
 
-    def _run(self, assignment: Assignment, table: CachedData) -> None:
+    def _run(self, assignment: Assignment, table: CachedData | None) -> None:
         order = assignment.order
         self._running.add(assignment)
         try:
-            data = table.dataset()
+            data = table.dataset() if table else NO_TABLE
             start = time.perf_counter()
             result = self._execute(decode(order.task, _TASK), data, self._workspace, assignment.control)
             packed: bytes | Blob | None = None if result is None else encode(result)
@@ -77,7 +82,7 @@ class Pool:
         except Cancelled:
             return
         except Exception as error:
-            report = Report(order.key, None, error=explain(error))
+            report = failure(order, error)
         finally:
             self._running.remove(assignment)
         self._post((assignment, report))

@@ -23,11 +23,10 @@ from svmfleet.protocol.messages import (
     Refused,
     Report,
     Reports,
-    explain,
 )
 from svmfleet.protocol.sockets import Link, Mailbox, Unreachable, WrongToken
 from svmfleet.worker.cache import DATA_SHARE, DataCache
-from svmfleet.worker.pool import INLINE, Assignment, Execute, Pool
+from svmfleet.worker.pool import INLINE, Assignment, Execute, Pool, failure
 
 _REPORTS_A_MESSAGE = MAX_MESSAGE // INLINE // 2
 _RETRY_SECONDS = 0.2
@@ -58,7 +57,7 @@ class Worker:
             try:
                 with Link(self._address, self._keys) as link:
                     self._serve(link)
-            except (Unreachable, WrongToken, TransferError) as error:
+            except (Unreachable, WrongToken) as error:
                 # Once a token has worked, a refusal is more likely a proxy whose master is restarting.
                 if isinstance(error, WrongToken) and not self._joined:
                     raise
@@ -99,11 +98,8 @@ class Worker:
             case Orders() as orders:
                 if self._trouble is not None:
                     log.info("Joined the master at %s with %d threads", link.address, self._hello.threads)
-                    self._joined, self._trouble, self._hello = (
-                        True,
-                        None,
-                        structs.replace(self._hello, crashed=""),
-                    )
+                    self._joined, self._trouble = True, None
+                    self._hello = structs.replace(self._hello, crashed="")
                 return self._obey(orders)
             case Chunk() as chunk:
                 self._add(chunk)
@@ -132,8 +128,11 @@ class Worker:
         again = []
         for order in orders.start:
             if order.key not in self._held:
-                self._held[order.key] = Assignment(order)
-                self._waiting.append(self._held[order.key])
+                self._held[order.key] = assignment = Assignment(order)
+                if order.data is None:
+                    self._pool.add(assignment, None)
+                else:
+                    self._waiting.append(assignment)
             elif report := self._held[order.key].report:
                 again.append(report)
         return again
@@ -151,13 +150,13 @@ class Worker:
         queue, self._waiting = [a for a in self._waiting if not a.control.cancelled], []
         for place, assignment in enumerate(queue):
             blob = assignment.order.data
-            assert blob
+            assert blob is not None
             try:
                 table = self._cache.get(blob.digest) or self._cache.admit(
                     blob, self._data_in_use(queue[place:])
                 )
             except SvmfleetError as error:
-                self._ended.put((assignment, Report(assignment.order.key, None, error=explain(error))))
+                self._ended.put((assignment, failure(assignment.order, error)))
                 continue
             if table is None:
                 self._waiting += queue[place:]
@@ -184,8 +183,16 @@ class Worker:
             try:
                 table.download.add(chunk)
             except TransferError:
-                del self._cache.tables[chunk.digest]
-                raise
+                self._give_up(table.blob)
+
+    def _give_up(self, table: Blob) -> None:
+        """The connection is authenticated, so the master's copy is at fault, and asking again is no use."""
+        del self._cache.tables[table.digest]
+        error = SvmfleetError("The master's copy of the table is damaged. Submit the same again to mend it.")
+        for assignment in self._waiting:
+            if assignment.order.data == table:
+                self._ended.put((assignment, failure(assignment.order, error)))
+        self._waiting = [assignment for assignment in self._waiting if assignment.order.data != table]
 
     def _large_results(self) -> dict[bytes, bytes]:
         reports = ((a.report.result, a.large_result) for a in self._held.values() if a.report)

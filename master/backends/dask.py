@@ -14,6 +14,7 @@ import distributed
 
 from svmfleet.core.data import Dataset
 from svmfleet.core.errors import SvmfleetError
+from svmfleet.core.tasks.self_contained import NO_TABLE
 from svmfleet.core.tasks.types import Task, TaskResult
 from svmfleet.core.workspace import Control, Workspace
 from svmfleet.master.job_driver import TICK, JobDriver, OnProgress, Ticket
@@ -44,16 +45,20 @@ def run_on_cluster(driver: JobDriver, data: Dataset, address: str, on_progress: 
 
 
 def _drive(driver: JobDriver, data: Dataset, client: Any, job: str, on_progress: OnProgress) -> None:
-    # Unlike scattered data, a task's output is made again when the workers that held it are gone.
-    with warnings.catch_warnings(action="ignore", category=UserWarning):  # of the graph's size
-        table = client.submit(_unwrap, _Opaque(data), key=f"svmfleet-data-{job}")
+    @cache
+    def table() -> Any:
+        """Unlike scattered data, a task's output is made again when the workers that held it are gone."""
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # of the graph's size
+            return client.submit(_unwrap, _Opaque(data), key=f"svmfleet-data-{job}")
+
     ended: SimpleQueue[Any] = SimpleQueue()
     pending: dict[Any, Ticket] = {}
     ours, started = version(), False
     while True:
         for ticket in driver.take():
             key = f"svmfleet-{job}-{ticket.id}"
-            future = client.submit(_run, _Opaque(ticket.task), table, job, ours, key=key, priority=-ticket.id)
+            rows = table() if ticket.needs_table else None  # Dask sends it only to the workers that use it
+            future = client.submit(_run, _Opaque(ticket.task), rows, job, ours, key=key, priority=-ticket.id)
             pending[future] = ticket
             future.add_done_callback(ended.put)
         if driver.done:
@@ -87,13 +92,13 @@ def _unwrap(opaque: _Opaque) -> Any:
     return opaque.value
 
 
-def _run(task: _Opaque, data: Dataset, job: str, wanted: str) -> tuple[TaskResult | None, str, float]:
+def _run(task: _Opaque, data: Dataset | None, job: str, wanted: str) -> tuple[TaskResult | None, str, float]:
     worker = distributed.get_worker()
     with _LOADING:
         run = _load(wanted, int(worker.memory_manager.memory_limit or 0) // 2, worker.state.nthreads)
     start = time.perf_counter()
     with one_blas_thread():  # and no longer: the process serves others too
-        result = run(task.value, data, _controls.setdefault(job, Control()))
+        result = run(task.value, data or NO_TABLE, _controls.setdefault(job, Control()))
     return result, str(worker.name), time.perf_counter() - start
 
 

@@ -4,10 +4,12 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
+from functools import partial
 
 from svmfleet.core.tasks.types import Task, TaskResult
 from svmfleet.core.workspace import Control
 from svmfleet.master.job_driver import TICK, JobDriver, OnProgress, Ticket
+from svmfleet.protocol.machine import start_threads
 
 Execute = Callable[[Task, Control], TaskResult | None]
 
@@ -18,12 +20,9 @@ _QUICK_SECONDS = 2.0  # a job that ends sooner is cheap to repeat
 def run_on_threads(driver: JobDriver, execute: Execute, threads: int, on_progress: OnProgress) -> None:
     """However it ends, Ctrl-C included, the finished tasks are saved and the threads are told to stop."""
     start, pool = time.monotonic(), _Pool(driver, execute)
-    crew = [
-        threading.Thread(target=pool.work, args=(f"thread {n + 1}",), daemon=True) for n in range(threads)
-    ]
+    started: list[threading.Thread] = []
     try:
-        for thread in crew:
-            thread.start()
+        started = start_threads([partial(pool.work, f"thread {n + 1}") for n in range(threads)])
         while not pool.ended.wait(TICK):
             pool.mind_the_clock()
             driver.save_if_due()
@@ -35,7 +34,7 @@ def run_on_threads(driver: JobDriver, execute: Execute, threads: int, on_progres
         if not driver.done or time.monotonic() - start > _QUICK_SECONDS:
             driver.save()  # even when done: the caller has yet to write the result
         deadline = time.monotonic() + _STOP_SECONDS
-        for thread in filter(threading.Thread.is_alive, crew):
+        for thread in started:
             thread.join(max(deadline - time.monotonic(), 0))
 
 

@@ -128,5 +128,7 @@ class Lab:
 
     def stub_result(self, job):
         """Waits for it. The outcome is a sum for each task."""
-        list(self.client.watch(job))
+        deadline = time.monotonic() + 120
+        for info in self.client.watch(job):
+            assert time.monotonic() < deadline, info
         return msgspec.msgpack.decode(self.client.download(self.client.parts(job).finished))

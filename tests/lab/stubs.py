@@ -13,12 +13,26 @@ from pathlib import Path
 import numpy as np
 
 from svmfleet.core.candidate import Candidate, Problem
+from svmfleet.core.data import Floats
 from svmfleet.core.search.space import Space
-from svmfleet.core.strategy import Note
+from svmfleet.core.strategy import Note, gather
+from svmfleet.core.tasks.self_contained import SelfContained
 from svmfleet.core.tasks.types import Ran, Run, Study
 from svmfleet.core.workspace import Expired
+from svmfleet.master import job_driver
+from svmfleet.worker import pool
 
 STUDY = Study(Problem(), Space(Candidate(), ()))
+
+
+class Cell(SelfContained, frozen=True, tag=True):
+    rows: Floats
+    essential: bool = True
+
+
+def cell(n, size):
+    (result,) = yield [Cell(np.full(size, float(n)))]
+    return float(result.state[0])
 
 
 def plan(job, data):
@@ -30,6 +44,9 @@ def plan(job, data):
             pass
     if "plan_raises" in settings:
         raise ZeroDivisionError("the strategy is broken")
+    if "cells" in settings:
+        job_driver._ANSWERS[Cell] = Ran
+        return (yield from gather(cell(n, settings["size"]) for n in range(settings["cells"])))
     rounds, tasks = settings.get("rounds", 1), settings.get("tasks", 1)
     for first in range(0, rounds * tasks, tasks):
         results = yield [Run("stub", STUDY, settings | {"n": n}) for n in range(first, first + tasks)]
@@ -43,6 +60,9 @@ def plan(job, data):
 
 def execute(task, data, workspace, control):
     """Task n returns `size` copies of n plus the data's last value."""
+    if isinstance(task, Cell):
+        assert not data.x.size
+        return Ran(state=np.full(len(task.rows) // 10, task.rows.sum()))
     settings, n = task.settings, task.settings["n"]
     if "trace" in settings:
         with Path(settings["trace"]).open("a") as trace:
@@ -62,6 +82,7 @@ def execute(task, data, workspace, control):
 
 
 def load_solver():
+    pool._TASK |= Cell
     return execute
 
 

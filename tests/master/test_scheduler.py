@@ -8,7 +8,8 @@ from itertools import count
 
 import pytest
 
-from svmfleet.master.scheduler import DEATHS, SETTLE_SECONDS, Evict, Fail, Scheduler, Skip, Tell
+from svmfleet.master.scheduler import DEATHS, RETURN_SECONDS, SETTLE_SECONDS, Scheduler
+from svmfleet.master.scheduler_state import Evict, Fail, Skip, Tell
 from svmfleet.protocol.messages import LEASE_SECONDS
 
 
@@ -23,13 +24,15 @@ def check_invariants(scheduler):
     for job in scheduler.jobs.values():
         assert job.running == running[job.number]
         assert job.ready.keys() <= scheduler.tasks.keys()
+        assert set(job.ready_without_table) == {k for k in job.ready if not scheduler.tasks[k].needs_table}
     for name, worker in scheduler.workers.items():
         assert all(name in scheduler.tasks[key].holders for key in worker.held)
         assert not worker.alone or len(worker.held) == 1
-        if len(worker.held) < worker.slots and not (
-            worker.alone or scheduler.suspects or name in scheduler.quiet
-        ):
-            assert not any(job.ready and name not in job.barred for job in scheduler.jobs.values())
+        kept = list(scheduler.kept.values()).count(name)
+        withheld = worker.alone or scheduler.suspects or name in scheduler.quiet or name in scheduler.on_trial
+        if len(worker.held) + kept < worker.slots and not withheld:
+            assert not any(job.next_for(name) for job in scheduler.jobs.values())
+    assert all(not job.running and not job.ready for job in scheduler.kept)
 
 
 def step(scheduler, now=0.0, alive=True):
@@ -162,6 +165,50 @@ def test_an_error_moves_the_job_to_other_workers_and_fails_it_when_none_is_left(
     assert step(scheduler, SETTLE_SECONDS) == [Fail(1, "too little memory")]
 
 
+def too_small_a_worker(scheduler, now):
+    scheduler.join("small", 1, (), now, memory=1)
+    (tell,) = step(scheduler, now)
+    scheduler.error("small", tell.key, "It needs 4G.", too_large=True)
+
+
+def test_a_job_waits_for_the_only_worker_that_is_large_enough_and_says_so():
+    scheduler = fleet(2)
+    scheduler.join("large", 1, (), 0.0, memory=4)
+    step(scheduler)
+    too_small_a_worker(scheduler, 0.0)
+    scheduler.leave("large")
+    assert step(scheduler, 10**5) == []
+    assert scheduler.jobs[1].waiting_for == "a worker with more memory. It needs 4G."
+    scheduler.join("restarted", 1, (), 10**5, memory=4)
+    assert [tell.worker for tell in step(scheduler, 10**5)] == ["restarted"]
+    assert not scheduler.jobs[1].waiting_for
+
+
+@pytest.mark.parametrize("resumed", [False, True])
+def test_with_no_larger_worker_known_a_job_fails_unless_the_master_has_restarted(resumed):
+    scheduler = Scheduler()
+    scheduler.add_job(1, resumed=resumed)
+    scheduler.add_task(1, b"task", False)
+    too_small_a_worker(scheduler, 0.0)
+    assert step(scheduler, 10**5) == ([] if resumed else [Fail(1, "It needs 4G.")])
+
+
+def test_after_any_other_error_a_job_waits_a_while_for_a_worker_that_left():
+    scheduler = fleet(2, broken=1, sound=1)
+    step(scheduler)
+    scheduler.error("broken", b"1.0", "no library")
+    scheduler.leave("sound")
+    assert step(scheduler, RETURN_SECONDS - 1) == []
+    assert step(scheduler, RETURN_SECONDS) == [Fail(1, "no library")]
+
+
+def test_a_worker_too_small_for_the_table_still_runs_the_tasks_that_need_none():
+    scheduler = fleet(2)
+    scheduler.add_task(1, b"cell", False, needs_table=False)
+    too_small_a_worker(scheduler, 0.0)
+    assert step(scheduler) == [Tell("start", "small", 1, b"cell")]
+
+
 def test_the_time_limit_spares_essential_tasks():
     scheduler = fleet(2, a=1)
     scheduler.add_task(1, b"final", True)
@@ -182,7 +229,7 @@ def test_invariants_hold_under_any_order_of_events(seed):
         if event == 0:
             scheduler.add_job(next(ids))
         elif event == 1:
-            scheduler.add_task(job, b"%d" % next(ids), rng.random() < 0.3)
+            scheduler.add_task(job, b"%d" % next(ids), rng.random() < 0.3, rng.random() < 0.7)
         elif event == 2:
             holding = rng.sample(list(scheduler.tasks), min(rng.randrange(3), len(scheduler.tasks)))
             scheduler.join(worker, rng.randint(1, 3), tuple(holding), now)
@@ -193,7 +240,7 @@ def test_invariants_hold_under_any_order_of_events(seed):
         elif event == 5:
             scheduler.finish(worker, key, rng.choice([0.001, 1.0]))
         elif event == 6 and worker in scheduler.workers:
-            scheduler.error(worker, key, "no")
+            scheduler.error(worker, key, "no", rng.random() < 0.5)
         elif event in (7, 8):
             (scheduler.expire if event == 7 else scheduler.remove_job)(job)
         if rng.random() < 0.6:

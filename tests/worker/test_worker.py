@@ -22,6 +22,8 @@ from svmfleet.worker.cache import DATA_SHARE, CachedData, DataCache
 from svmfleet.worker.pool import Assignment, Pool
 from svmfleet.worker.session import Worker
 
+LARGE = Dataset(np.zeros((2, 1_100_000)), np.zeros((2, 1)))  # for a worker with 64M
+
 
 @pytest.fixture(scope="module")
 def master(tmp_path_factory):
@@ -55,10 +57,37 @@ def test_a_stopped_worker_hands_its_task_back_and_leaves_no_process(lab, tmp_pat
     lab.client.cancel(job)
 
 
-def test_a_table_beyond_a_workers_memory_fails_with_what_it_needs(lab):
+def test_a_table_beyond_every_workers_memory_fails_with_what_it_needs(tmp_path):
+    with Lab(tmp_path, stubs=True) as lab:
+        lab.start_master()
+        lab.start_worker("--memory", "64M")
+        with pytest.raises(SvmfleetError, match=r"needs --memory \d\dM"):
+            lab.stub_result(lab.submit_stub(LARGE))
+
+
+def test_a_job_waits_while_the_only_worker_large_enough_restarts(lab, tmp_path):
+    lab.start_worker("--memory", "64M")
+    large = lab.start_worker("--memory", "1G")
+    lab.await_workers(2)
+    job = lab.submit_stub(LARGE, tasks=3, until=tmp_path / "go")
+    until(lambda: "needs --memory" in lab.log("master"))
+    each_process(large, "kill")
+    assert "more memory" in until(lambda: lab.client.status(job).waiting_for)
+    assert "needs --memory" in lab.command("jobs").stderr
+    (tmp_path / "go").touch()
+    lab.start_worker("--memory", "1G")
+    assert lab.stub_result(job)["outcome"] == [0, 1, 2]
+
+
+def test_tasks_that_carry_their_rows_run_on_a_worker_that_could_not_hold_the_table(lab):
     lab.start_worker("--memory", "64M", threads=2)
-    with pytest.raises(SvmfleetError, match=r"needs --memory \d\dM"):
-        lab.stub_result(lab.submit_stub(Dataset(np.zeros((2, 1_100_000)), np.zeros((2, 1)))))
+    assert lab.stub_result(lab.submit_stub(LARGE, cells=50, size=40_000))["outcome"] == [
+        40_000 * n for n in range(50)
+    ]
+
+
+def test_tables_take_turns_in_a_small_memory(lab):
+    lab.start_worker("--memory", "64M", threads=2)
     tables = [Dataset(np.full((2, 600_000), float(n)), np.zeros((2, 1))) for n in (1, 2)]  # only one fits
     jobs = [lab.submit_stub(table, tasks=3, seconds=0.05) for table in tables]
     assert [lab.stub_result(job)["outcome"] for job in jobs] == [[1, 2, 3], [2, 3, 4]]
