@@ -15,7 +15,7 @@ from svmfleet.master.job_driver import TICK, JobDriver, Plan, Store, Ticket
 from svmfleet.master.journal import Damaged, Journal, JournalError
 from svmfleet.protocol.codec import decode, encode
 from svmfleet.protocol.logs import log
-from svmfleet.protocol.messages import MAX_TASK, Failure, explain
+from svmfleet.protocol.messages import Failure, explain
 
 
 class Delivery(NamedTuple):
@@ -109,14 +109,7 @@ class JobThread:
         return [first, *(self.inbox.get() for _ in range(self.inbox.qsize()))]
 
     def _hand_out(self, driver: JobDriver) -> None:
-        tickets = [driver.label(ticket) for ticket in driver.take()]
+        tickets = driver.take_packed()
         self.progress = driver.progress
-        for ticket in tickets:
-            ticket.packed = encode(ticket.task)
-        if any(len(ticket.packed) > MAX_TASK for ticket in tickets):
-            raise InputError(
-                f"One task of this job is over the fleet's limit of {MAX_TASK // 2**20} MB."
-                " Ask for fewer candidates, or use `svmfleet tune`."
-            )
         if tickets:
             self._post(Update(self, tickets))
