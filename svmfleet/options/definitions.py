@@ -156,7 +156,6 @@ _VALUES = {
     "lags": "LAGS",
     "season": "STEPS",
     "separator": "CHAR",
-    "blank": "WORD",
 }
 
 

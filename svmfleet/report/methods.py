@@ -41,8 +41,15 @@ def _data(result: Findings) -> Iterator[str]:
     if forecast := schema.forecast:
         yield (
             f"The forecast was {counted(forecast.horizon, 'time step')} ahead, and the features included"
-            f" {counted(len(forecast.lags), 'past value')} of each target."
+            f" {counted(len(forecast.all_lags), 'past value')} of each target."
         )
+        if forecast.window:
+            yield (
+                "Each step was forecast directly, as the change from the latest known value, divided by the"
+                f" mean size of the series' latest {forecast.window} changes or fewer."
+            )
+        if forecast.seasons:
+            yield f"A season had {_joined([str(season) for season in forecast.seasons])} steps."
     if len(result.outcome.best) > 1:
         yield "Each target had its own parameters."
     elif len(schema.targets) > 1:

@@ -50,10 +50,18 @@ class Rows:
 
 def sections(result: Findings) -> Iterator[Section]:
     schema = result.request.attachment.schema
-    if result.request.attachment.history:
-        return  # a forecast has sections of its own
-    for rows in _predicted(result):
+    for rows in _first_steps(result) if result.request.attachment.history else _predicted(result):
         yield from _classes(rows, schema) if schema.classes else _amounts(rows, schema)
+
+
+def _first_steps(result: Findings) -> Iterator[Rows]:
+    attachment, estimate = result.request.attachment, result.outcome.estimate
+    about = "Each row was forecast one step ahead."
+    if estimate and (steps := result.held_out_steps):
+        numbers = attachment.rows[estimate.rows]
+        yield Rows("held-out rows", about, numbers, steps.actual[:, :, 0], steps.predicted[:, :, 0])
+    if attachment.test and (steps := result.test_steps):
+        yield Rows("test rows", about, attachment.test.rows, steps.actual[:, :, 0], steps.predicted[:, :, 0])
 
 
 def _predicted(result: Findings) -> Iterator[Rows]:

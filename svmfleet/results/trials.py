@@ -66,6 +66,9 @@ def trial_columns(trials: Sequence[Trial], targets: Sequence[str]) -> list[tuple
     columns = {name: [_cell(trial.params.get(name)) for trial in trials] for name in names}
     for name in ("kernel", "score", "status"):
         columns[name] = [getattr(trial, name) for trial in trials]
+    scored = dict.fromkeys(name for trial in trials for name in trial.target_scores)
+    if not scored.keys() <= set(targets):  # a forecast's steps were tuned separately
+        targets = list(scored)
     if len(targets) > 1:
         for target in targets:
             columns[f"score_{target}"] = [trial.target_scores.get(target, math.nan) for trial in trials]

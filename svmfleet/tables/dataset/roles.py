@@ -24,7 +24,7 @@ class Roles(Struct, frozen=True):
 
 
 def assign_roles(table: Table, options: TableOptions) -> Roles:
-    names = table.lookup()
+    names = Names(table.names)
 
     def columns(role: Role) -> Positions:
         value, option = getattr(options, role), f"--{role.replace('_', '-')}"

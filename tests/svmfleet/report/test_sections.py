@@ -135,7 +135,9 @@ def test_a_forecast_is_drawn_over_time_beside_the_last_value(read, small, tmp_pa
     series = np.column_stack([np.arange(120), np.sin(np.arange(120) / 3)])
     np.savetxt(tmp_path / "t.csv", series, delimiter=",", header="t,y", comments="")
     report = read(
-        svmfleet.tune(tmp_path / "t.csv", target="y", time_column="t", lags="1-3", horizon=2, **small)
+        svmfleet.tune(
+            tmp_path / "t.csv", target="y", time_column="t", lags="1-3", horizon=2, season="none", **small
+        )
     )
     assert "Last value RMSE" in report["Error to expect"].tables[0].head
     drawn = {trace["name"]: trace for trace in report["Forecast"].charts[0].traces}
