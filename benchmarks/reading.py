@@ -38,7 +38,7 @@ def run(data: Path) -> Iterator[Row]:
 
 
 def _ours(path: Path) -> Callable[[], object]:
-    import svmfleet.tables.read.bulk  # noqa: F401
+    import svmfleet.tables.read.text  # noqa: F401
     from svmfleet.tables.dataset.prepare import prepare
     from svmfleet.tables.options import TableOptions
     from svmfleet.tables.read.files import read_table

@@ -151,9 +151,9 @@ class Model(Struct, frozen=True, eq=False):
 
     def _encoded(self, X: Any) -> Encoded:
         if isinstance(X, str | os.PathLike):
-            from svmfleet.tables.read.files import read_table
+            from svmfleet.tables.read.files import read_new_rows
 
-            X = read_table(X, ReadOptions())
+            X = read_new_rows(X, ReadOptions(), self.schema)
         encoded = encode(X, self.schema)
         for note in encoded.notes:
             warnings.warn(note, stacklevel=3)

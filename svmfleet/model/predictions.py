@@ -10,7 +10,7 @@ from svmfleet.core.data import Mask
 from svmfleet.model.model import Model
 from svmfleet.tables.dataset.encode import Encoded, encode
 from svmfleet.tables.options import ReadOptions
-from svmfleet.tables.read.files import read_table
+from svmfleet.tables.read.files import read_new_rows
 from svmfleet.tables.write import Columns
 
 _SHOWN_ROWS = 8
@@ -30,7 +30,9 @@ class Predictions(Struct, frozen=True, eq=False):
 
 
 def predict_file(model: Model, path: str | os.PathLike[str], how: ReadOptions, extras: Extras) -> Predictions:
-    return predict_encoded(model, encode(read_table(path, how), model.schema, extras.keep), extras)
+    return predict_encoded(
+        model, encode(read_new_rows(path, how, model.schema), model.schema, extras.keep), extras
+    )
 
 
 def predict_encoded(model: Model, encoded: Encoded, extras: Extras) -> Predictions:

@@ -156,6 +156,7 @@ _VALUES = {
     "lags": "LAGS",
     "season": "STEPS",
     "separator": "CHAR",
+    "blank": "WORD",
 }
 
 

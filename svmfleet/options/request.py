@@ -24,7 +24,7 @@ from svmfleet.tables.dataset.encode import encode_test
 from svmfleet.tables.dataset.prepare import prepare
 from svmfleet.tables.forecast.history import History
 from svmfleet.tables.forecast.origins import Origins
-from svmfleet.tables.read.files import read_table
+from svmfleet.tables.read.files import read_new_rows, read_table
 from svmfleet.tables.schema import Schema
 from svmfleet.tables.table import Table
 
@@ -98,7 +98,7 @@ def request_from_table(
     if options.test_sheet is not None and options.test is None:
         raise InputError("--test-sheet needs --test, which may name the same workbook as the data.")
     if test_table is None and options.test is not None:
-        test_table = _read_test(options.test, options)
+        test_table = _read_test(options.test, options, schema)
     if test_table is not None:
         encoded = encode_test(test_table, schema, table)
         test = TestRows(encoded.x, encoded.y, encoded.rows, origins=encoded.origins)
@@ -154,12 +154,13 @@ def _check_by_name(job: Job, data: Dataset, schema: Schema) -> None:
         raise InputError(error.wording.format(repr(schema.outputs[error.target]))) from None
 
 
-def _read_test(path: str, options: JobOptions) -> Table:
+def _read_test(path: str, options: JobOptions, schema: Schema) -> Table:
     """As the data are read, except that a file of another type has its own format and sheet."""
     sheet, kind = options.sheet, options.format
     if Path(path).suffix.lower() != Path(options.data or path).suffix.lower():
         sheet = kind = None
-    return read_table(path, structs.replace(options, sheet=options.test_sheet or sheet, format=kind))
+    how = structs.replace(options, sheet=options.test_sheet or sheet, format=kind)
+    return read_new_rows(path, how, schema, scored=True)
 
 
 def _preprocessing(options: JobOptions) -> Preprocessing | None:

@@ -24,13 +24,13 @@ def unnamed(position: int) -> str:
 
 
 def folded(name: str) -> str:
-    """Equal for names that differ only in case, spaces or underscores."""
-    return tidy(unicodedata.normalize("NFKC", name).casefold().replace("_", " "))
+    """Equal for names that differ only in case, spaces, underscores or the sign that starts a comment."""
+    return tidy(unicodedata.normalize("NFKC", name).casefold().replace("_", " ")).removeprefix("% ")
 
 
 class Names:
-    def __init__(self, names: Sequence[str], noun: str = "column") -> None:
-        self.names, self.noun = names, noun
+    def __init__(self, names: Sequence[str], noun: str = "column", caveat: str = "") -> None:
+        self.names, self.noun, self.caveat = names, noun, caveat
         self.exact = {name: position for position, name in enumerate(names)}
         self.loose: dict[str, list[int]] = {}
 
@@ -58,7 +58,9 @@ class Names:
                 advice = self.suggestion(argument, 0.8) or self.suggestion(error.args[0]) or self.numbered()
                 problem = f"there is no {self.noun} {shown(error.args[0])}"
                 field = option.lstrip("-").replace("-", "_")
-                raise Question(f"{option}: {problem}. {advice}", field, tuple(self.names)) from None
+                raise Question(
+                    f"{option}: {problem}. {self.caveat}{advice}", field, tuple(self.names)
+                ) from None
         return tuple(dict.fromkeys(positions))
 
     def one(self, argument: str, option: str) -> int:

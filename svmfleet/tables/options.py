@@ -36,6 +36,13 @@ class ReadOptions(Struct, frozen=True, kw_only=True):
         Literal["dmy", "mdy"] | None,
         Meta(description="Whether 01/02/2024 starts with the day or the month. Default: detected."),
     ] = None
+    blank: Annotated[
+        tuple[str, ...],
+        Meta(
+            description="A word or number that means a blank, such as -999, in place of NA, ? and the like. "
+            "Repeat it for several; '' leaves only empty cells."
+        ),
+    ] = ()
 
 
 class TableOptions(ReadOptions, frozen=True, kw_only=True):

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from msgspec import Struct
@@ -12,6 +12,25 @@ from svmfleet.core.data import Floats
 from svmfleet.tables.forecast.description import Forecast, Source
 
 Label = bool | int | float | str
+Mark = Literal[".", ","]
+
+
+class Written(Struct, frozen=True, omit_defaults=True):
+    """How a column of numbers or dates was written in the training table."""
+
+    decimal: Mark = "."
+    unit: str = ""  # on every cell, such as "%" or "°C"
+    sizes: tuple[float, float] = (0.0, 0.0)  # the least and greatest size of its values other than zero
+    date_order: str | None = None  # "dmy" or "mdy"
+
+
+class Notation(Struct, frozen=True, omit_defaults=True):
+    """How the training table was written. It settles what new rows leave open."""
+
+    columns: dict[str, Written] = {}
+    separator: str = ""
+    blank: tuple[str, ...] = ()  # the words that the user declared blank
+    margins: tuple[int, ...] = ()  # the positions of the empty columns that were passed over
 
 
 class Input(Struct, frozen=True, omit_defaults=True):
@@ -30,6 +49,7 @@ class Schema(Struct, frozen=True, dict=True):
     targets: tuple[str, ...]
     classes: tuple[Label, ...] = ()  # a class's code is its position here; () for regression
     forecast: Forecast | None = None
+    notation: Notation = Notation()
 
     @cached_property
     def sources(self) -> tuple[Source, ...]:
@@ -79,7 +99,8 @@ class Schema(Struct, frozen=True, dict=True):
     @cached_property
     def plain(self) -> bool:
         """Whether a matrix of numbers, one column a feature, needs no encoding."""
-        return not (self.forecast or self.categories or any(column.date for column in self.inputs))
+        dated = any(column.date for column in self.inputs)
+        return not (self.forecast or self.categories or dated or self.notation.blank)
 
     @cached_property
     def _labels(self) -> NDArray[Any]:

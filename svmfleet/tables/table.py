@@ -1,56 +1,69 @@
 """A table as it was read: named columns of cells, not yet typed."""
 
 from collections import Counter
-from collections.abc import Callable
-from typing import Any, Literal
+from functools import cached_property
+from typing import Any, Literal, Self
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, structs
 
-from svmfleet.core.data import Floats, Ints
+from svmfleet.core.data import Ints
 from svmfleet.core.errors import InputError, Question
 from svmfleet.tables import limits
-from svmfleet.tables.parse.cells import Mark, empty
+from svmfleet.tables.names import Names
+from svmfleet.tables.parse.cells import Kind
+from svmfleet.tables.parse.numbers import Parsed, commoner, parse_cells
+from svmfleet.tables.schema import Mark
 from svmfleet.tables.wording import listed, shown
 
 Role = Literal["target", "weight", "fold_column", "group", "time_column"]
+MARKS: dict[str | None, Mark] = {"point": ".", "comma": ","}
 
 
-class Column(Struct, frozen=True, eq=False):
+class Column(Struct, frozen=True, eq=False, dict=True):
     cells: Any  # a list, a numpy vector of numbers, or a polars Series of strings
     nominal: bool = False  # its source declares it categorical
-    spelled: Callable[[], list[Any]] | None = None  # fetches the text that the numbers were parsed from
+    known: Parsed | None = None  # if the reader has parsed the cells already
+    mark: Mark | None = None  # the decimal mark and the order of dates that a model knows the column by
+    date_order: str | None = None
+
+    @cached_property
+    def parsed(self) -> Parsed:
+        return parse_cells(self.cells) if self.known is None else self.known
 
     def values(self) -> list[Any]:
-        if self.spelled:
-            return self.spelled()
-        if isinstance(self.cells, list):
-            return self.cells
-        values: list[Any] = (
-            self.cells.tolist() if isinstance(self.cells, np.ndarray) else self.cells.to_list()
-        )
-        return values
+        cells = self.cells.tolist() if isinstance(self.cells, np.ndarray) else self.cells
+        return cells if isinstance(cells, list) else cells.to_list()  # type: ignore[no-any-return]
 
     def is_empty(self) -> bool:
-        if isinstance(self.cells, np.ndarray):
-            return bool(np.isnan(self.cells).all())
-        return all(map(empty, self.cells))
+        return not self.parsed.kinds.any()
 
-    def plain_numbers(self, mark: Mark) -> Floats | None:
-        """All the cells at once, if each is empty or a number with no grouping or symbols."""
-        if isinstance(self.cells, np.ndarray):
-            return self.cells.astype(np.float64, copy=False)
-        return (_plain_list if isinstance(self.cells, list) else _plain_series)(self.cells, mark)
+    def with_blanks(self, words: tuple[str, ...]) -> Self:
+        """A number among the words stands for that value, however it is written."""
+        blank = np.isin(self.parsed.values, parse_cells(list(words)).values) if words else np.False_
+        if words and any(self.parsed.counts[Kind.BLANK : Kind.PLAIN]):
+            blank |= [isinstance(cell, str) and cell.strip() in words for cell in self.values()]
+        if not blank.any():
+            return self
+        cells = [None if gone else cell for cell, gone in zip(self.values(), blank.tolist(), strict=True)]
+        known = Parsed(
+            np.where(blank, np.nan, self.parsed.values), self.parsed.kinds * ~blank, self.parsed.units
+        )
+        return structs.replace(self, cells=cells, known=known)
 
 
-class Table(Struct, frozen=True, eq=False):
+class Table(Struct, frozen=True, eq=False, dict=True):
     names: tuple[str, ...]
     columns: tuple[Column, ...]
     rows: Ints  # each row's number in its source, from 1
     named: bool  # False where the names are made up, for want of a header
     origin: Literal["file", "libsvm", "python"] = "file"
-    decimal: Mark | None = "."  # None where nothing shows which it is
+    decimal: Mark | None = None  # as the user gave it
     date_order: str | None = None
+    blank: tuple[str, ...] = ()  # as the user gave them; those cells are already None
+    separator: str = ""  # of a text with several columns
+    margins: tuple[int, ...] = ()  # the positions in the file of the empty columns that were passed over
+    guessed_encoding: str = ""
     given: dict[Role, tuple[int, ...]] = {}  # the columns that came as arguments of their own
     notes: tuple[str, ...] = ()  # what was skipped or assumed in reading
     sheets: tuple[str, ...] = ()  # of a workbook: the one that was read, then the other visible ones
@@ -67,6 +80,20 @@ class Table(Struct, frozen=True, eq=False):
     def __len__(self) -> int:
         return len(self.rows)
 
+    @cached_property
+    def mark(self) -> Mark | None:
+        """The decimal mark that the user gave, or that most columns of numbers show."""
+        marks = [column.parsed.mark for column in self.columns if column.parsed.numeric]
+        return self.decimal or commoner(marks.count("."), marks.count(","))
+
+    def lookup(self) -> Names:
+        caveat = f"The text's encoding, {self.guessed_encoding}, was a guess; --encoding sets it. "
+        return Names(self.names, caveat=caveat if self.guessed_encoding else "")
+
+    def with_blanks(self, words: tuple[str, ...]) -> Self:
+        columns = tuple(column.with_blanks(words) for column in self.columns)
+        return structs.replace(self, columns=columns, blank=words)
+
     def fault(
         self, row: int | np.integer[Any], column: int, problem: str, option: str = "", *choices: str
     ) -> InputError:
@@ -75,30 +102,3 @@ class Table(Struct, frozen=True, eq=False):
         value = "the cell" if cell is None or cell != cell or cell == "" else shown(cell)
         message = f"Row {self.rows[row]}, column {shown(self.names[column])}: {value} {problem}"
         return Question(message, option, choices) if option else InputError(message)
-
-
-def _plain_list(cells: list[Any], mark: Mark) -> Floats | None:
-    kinds = set(map(type, cells))
-    if kinds == {str}:
-        text = "\0".join(cells)
-        if "_" in text or (mark == "," and "." in text):  # Python reads 1_2 as 12
-            return None
-        cells = [cell or "nan" for cell in (text.replace(",", ".").split("\0") if mark == "," else cells)]
-    elif not kinds <= {float, int}:
-        return None
-    try:
-        return np.array(cells, np.float64)
-    except ValueError:
-        return None
-
-
-def _plain_series(cells: Any, mark: Mark) -> Floats | None:
-    if mark == ",":
-        if cells.str.contains(".", literal=True).any():
-            return None
-        cells = cells.str.replace(",", ".", literal=True)
-    numbers = cells.cast(float, strict=False)
-    if numbers.null_count() > cells.null_count():
-        cells = cells.str.strip_chars().replace(["", "NA", "?"], None)
-        numbers = cells.cast(float, strict=False)
-    return numbers.to_numpy() if numbers.null_count() == cells.null_count() else None

@@ -13,7 +13,7 @@ from typing import Any, TextIO
 import numpy as np
 
 from svmfleet.core.errors import InputError
-from svmfleet.tables.parse.cells import any_number
+from svmfleet.tables.parse.cells import CURRENCIES, Kind, spelling
 
 Columns = Sequence[tuple[str, Any]]  # names, each with a sequence or a vector of values
 
@@ -66,8 +66,10 @@ def _csv_cell(cell: Any) -> Any:
     if cell is None or isinstance(cell, int | float):
         return None if cell != cell else cell
     text = _INNER_FORMULA.sub("'", str(cell))
-    if _FORMULA.match(text) and (any_number(text) is None or text[0] in "\t\r"):
-        text = f"'{text}"
+    if _FORMULA.match(text):
+        found = spelling(text.strip(" "))
+        if found.kind < Kind.PLAIN or found.unit not in ("", "%", *CURRENCIES):
+            text = f"'{text}"
     return text.replace("\r\n", "\n").replace("\r", "\n")  # the writer quotes only its own line ending
 
 

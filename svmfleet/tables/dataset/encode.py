@@ -12,9 +12,9 @@ from svmfleet.core.errors import InputError
 from svmfleet.tables.dataset.description import blank_counts, rows_left_out
 from svmfleet.tables.dataset.features import side_by_side
 from svmfleet.tables.dataset.matching import match_columns
+from svmfleet.tables.dataset.notation import as_trained
 from svmfleet.tables.forecast.new_rows import Future, Part, scored_origins, steps_ahead
 from svmfleet.tables.forecast.origins import Origins
-from svmfleet.tables.names import Names
 from svmfleet.tables.parse.columns import read_numbers, recode
 from svmfleet.tables.parse.dates import read_dates
 from svmfleet.tables.read.arrays import from_arrays
@@ -60,7 +60,7 @@ def encode(source: Any, schema: Schema, keep: tuple[str, ...] = ()) -> Encoded:
         if x.shape[1:] == (len(schema.inputs),) and np.isfinite(x).all():
             return Encoded(x)
     table = source if isinstance(source, Table) else from_arrays(_as_rows(source, schema))
-    kept = Names(table.names).select(keep, "--keep")
+    kept = table.lookup().select(keep, "--keep")
     new = _read(table, schema, scored=False)
     if schema.forecast:
         ahead = steps_ahead(new, schema, kept)
@@ -96,6 +96,7 @@ def _as_rows(source: Any, schema: Schema) -> Any:
 
 def _read(table: Table, schema: Schema, scored: bool) -> Part:
     found, notes = match_columns(table, schema, scored)
+    table = as_trained(table, found, schema.notation)
 
     def values(name: str, labels: tuple[Any, ...] | None, dated: bool = False) -> Floats:
         if name not in found:

@@ -62,7 +62,8 @@ def _feature(table: Table, roles: Roles, column: int, rows: Mask) -> tuple[Input
         if not (insisted or has_position):
             if np.isnan(values[rows.argmax()]) and np.isnan(values[rows]).all():
                 return "blank"
-            if len(roles.features) > 1 and table.origin != "libsvm" and _numbers_rows(name, values):
+            spare = len(roles.features) > 1 and table.origin != "libsvm"
+            if spare and _numbers_rows(name, values, table.named):
                 return "a row number"
         return Input(name, known_ahead=ahead), values
     if kind == "date":
@@ -79,9 +80,9 @@ def _feature(table: Table, roles: Roles, column: int, rows: Mask) -> tuple[Input
     return Input(name, labels, known_ahead=ahead), codes
 
 
-def _numbers_rows(name: str, values: Floats) -> bool:
+def _numbers_rows(name: str, values: Floats, named: bool) -> bool:
     """1, 2, 3, ... under any name; or, under a name like "id", whole numbers that rarely repeat."""
-    if len(values) < _FEW_ROWS:
+    if len(values) < _FEW_ROWS and not (named and name == "column_1"):
         return False
     if values[0] in (0, 1) and values[-1] == values[0] + len(values) - 1 and (np.diff(values) == 1).all():
         return True
@@ -89,5 +90,6 @@ def _numbers_rows(name: str, values: Floats) -> bool:
         return False
     distinct = len(np.unique(values))
     if name == "column_1":  # the index that pandas and R write, of rows that were since filtered or shuffled
-        return bool(distinct == len(values) and np.ptp(values) < 2 * len(values) and values.min() < 10)
+        dense = np.ptp(values) < 2 * len(values) and values.min() < 10
+        return bool(distinct == len(values) and (named or dense))
     return distinct >= _NEARLY_ALL * len(values)

@@ -32,11 +32,11 @@ def match_columns(table: Table, schema: Schema, scored: bool) -> tuple[dict[str,
     if table.named and (schema.named or set(needed) <= set(table.names)):
         return _by_name(table, schema, needed) | found, []
     notes = ["The model's table had no header, so columns were matched by position."] if table.named else []
-    return _by_position(width, schema, needed) | found, notes
+    return _by_position(table, width, schema, needed) | found, notes
 
 
 def _by_name(table: Table, schema: Schema, needed: list[str]) -> dict[str, int]:
-    names, trained = Names(table.names), set(schema.columns)
+    names, trained = table.lookup(), set(schema.columns)
     found = {}
     for name in needed:
         column = names.find(name)
@@ -45,12 +45,13 @@ def _by_name(table: Table, schema: Schema, needed: list[str]) -> dict[str, int]:
             found[name] = column
     if missing := [name for name in needed if name not in found]:
         spare = Names([name for name in table.names if name not in trained])
-        advice = spare.suggestion(missing[0]) or names.numbered()
+        advice = names.caveat + (spare.suggestion(missing[0]) or names.numbered())
         raise InputError(f"The table lacks the column {listed([shown(name) for name in missing])}. {advice}")
     return found
 
 
-def _by_position(width: int, schema: Schema, needed: list[str]) -> dict[str, int]:
+def _by_position(table: Table, width: int, schema: Schema, needed: list[str]) -> dict[str, int]:
+    """An empty column is a blank one if the count allows it, and otherwise a margin."""
     wanted, targets = set(needed), set(schema.targets)
     layouts = [
         list(schema.columns),
@@ -58,9 +59,11 @@ def _by_position(width: int, schema: Schema, needed: list[str]) -> dict[str, int
         [name for name in schema.columns if name in wanted],
     ]
     layouts = [layout for layout in layouts if wanted <= set(layout)]
-    for layout in layouts:
-        if len(layout) == width:
-            return {name: column for column, name in enumerate(layout) if name in wanted}
+    filled = [i for i in range(width) if table.origin == "python" or not table.columns[i].is_empty()]
+    for columns in (range(width), range(max(filled, default=0) + 1), filled):
+        for layout in layouts:
+            if len(layout) == len(columns):
+                return {name: column for column, name in zip(columns, layout, strict=True) if name in wanted}
     counts = " or ".join(map(str, sorted({len(layout) for layout in layouts}))) or "named columns"
     raise InputError(
         f"The table has {counted(width, 'column')}, matched by position, but the model needs {counts}: "

@@ -4,11 +4,12 @@ import numpy as np
 from msgspec import Struct, structs
 
 from svmfleet.core.candidate import ModelName
-from svmfleet.core.data import Dataset, Floats, Ints, Mask
+from svmfleet.core.data import Dataset, Ints
 from svmfleet.core.errors import InputError
 from svmfleet.tables.dataset.description import describe, rows_left_out
 from svmfleet.tables.dataset.features import read_features
 from svmfleet.tables.dataset.hints import find_hints
+from svmfleet.tables.dataset.notation import notation_of
 from svmfleet.tables.dataset.role_columns import ranks, read_groups, read_times, read_weights, require
 from svmfleet.tables.dataset.roles import assign_roles
 from svmfleet.tables.dataset.targets import read_targets
@@ -56,16 +57,17 @@ def prepare(table: Table, options: TableOptions, model: ModelName | None) -> Pre
         raise InputError(" ".join(["No column is left to predict from.", *notes, advice]))
     notes += rows_left_out(table.rows[~weighed], "of weight zero")
     notes += rows_left_out(table.rows[weighed & ~known], "with no target")
-    if table.origin == "file" and not classes and _ends_with_sums(features.x, y):
-        used[-1] = False
-        notes += rows_left_out(table.rows[-1:], "that sums the others")
     apart = {column for role, columns in table.given.items() if role != "target" for column in columns}
+    measured = {column.name for column in features.inputs if column.categories is None}
+    written = [column for column in roles.features if table.names[column] in measured]
+    written += [*(() if classes else roles.targets), *(() if roles.time is None else (roles.time,))]
     schema = Schema(
         columns=tuple(name for column, name in enumerate(table.names) if column not in apart),
         named=table.named,
         inputs=features.inputs,
         targets=tuple(table.names[column] for column in roles.targets),
         classes=classes,
+        notation=notation_of(table, written, used),
     )
     history = fold = group = None
     if options.forecasts:
@@ -84,14 +86,3 @@ def prepare(table: Table, options: TableOptions, model: ModelName | None) -> Pre
     gap = options.horizon - 1  # so the last step of the last training row is the first validation origin
     hints = find_hints(structs.replace(data, y=y[index]), schema)
     return Prepared(data, model, schema, index, table.rows[index], gap, history, summary, hints)
-
-
-def _ends_with_sums(x: Floats, y: Floats) -> bool:
-    """Whether the last row is a total that nobody labelled."""
-
-    def sums(matrix: Floats) -> Mask:
-        return np.asarray(np.isclose(matrix[-1], np.nansum(matrix[:-1], axis=0), rtol=1e-6, atol=0))
-
-    if len(y) < 10 or not (sums(y) & (y[-1] != 0)).all():
-        return False
-    return bool((sums(x) | np.isnan(x[-1])).all())

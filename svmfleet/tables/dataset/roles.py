@@ -24,7 +24,7 @@ class Roles(Struct, frozen=True):
 
 
 def assign_roles(table: Table, options: TableOptions) -> Roles:
-    names = Names(table.names)
+    names = table.lookup()
 
     def columns(role: Role) -> Positions:
         value, option = getattr(options, role), f"--{role.replace('_', '-')}"

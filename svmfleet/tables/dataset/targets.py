@@ -41,6 +41,10 @@ def read_targets(
     if not declared and first.kind() == "number" and (first.words is None or table.origin != "python"):
         first.numbers()
     classes, codes = read_categories(table, first.column, rows)
+    settled = table.blank or table.origin == "python" or table.columns[first.column].nominal
+    if "NA" in classes and not settled:
+        problem = f"In the target {name}, 'NA' could be a class or a blank."
+        raise Question(f"{problem} Give --blank '' for a class, or --blank NA.", "blank", ("", "NA"))
     if len(classes) < 2:
         found = f"only the class {shown(classes[0])}" if classes else "no values"
         raise InputError(f"The target {name} has {found}; telling classes apart needs at least two.")

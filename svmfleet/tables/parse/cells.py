@@ -3,29 +3,31 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection
 from datetime import date, time, timedelta
-from numbers import Number
-from typing import Any, Literal
+from enum import IntEnum
+from typing import Any, NamedTuple
 
-from svmfleet.tables.schema import Label
-
-Mark = Literal[".", ","]
+from svmfleet.tables.schema import Label, Mark
 
 # Among words, only these are blanks: "none", "Na" or "-" may well be a category.
-_BLANK_WORDS = {"", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "\\N"}
-_BLANK_NUMBERS = {word.lower() for word in _BLANK_WORDS} | {
-    *("-", "--", "---", "–", "—", ".", "..", "n.a.", "n.a", "#na", "#nv", "k.a."),
-    *("none", "nil", "missing", "unknown", "blank", "(blank)", "(null)", "empty"),
+BLANKS = {"?", "NA", "N/A", "n/a", "#N/A", "#NULL!", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "\\N"}
+_BLANK_NUMBERS = {word.lower() for word in BLANKS} | {
+    *("-", "--", "—", ".", "..", "*", "•", "·", "n.a.", "n.a", "#na", "#nv", "k.a.", "#div/1!", "#value!"),
+    *("none", "nil", "missing", "unknown", "blank", "(blank)", "(null)", "empty", "$sysmis"),
 }
-_TRUTHS = {"true": True, "false": False}
-_INFINITE = re.compile(r"[+-]?(?:inf|infinity|∞)", re.IGNORECASE)
-_ASCII = str.maketrans("−–－＋．，％\u00a0\u202f\u2009’", "---+.,%   '")
+CURRENCIES = "$€£¥"
+TO_ASCII = dict(
+    zip("−–－＋．，％\u00a0\u202f\u2009’０１２３４５６７８９\0", "---+.,%   '0123456789?", strict=True)
+)
+TRUTHS = {"true": True, "false": False}
 _NUMBER = {
     mark: re.compile(
-        r"(?P<open>\()?(?P<sign>[+-]?[$€£¥]? ?[+-]?)"
-        rf"(?P<digits>(?=[{mark}]?\d)(?:[1-9]\d{{0,2}}(?:[{grouping} ']\d{{3}})+|\d*)(?:[{mark}]\d*)?)"
-        r"(?P<exponent>[eE][+-]?\d{1,4})? ?(?P<unit>[%$€£¥]?)(?(open)\)|(?P<minus>-?))"
+        rf"(?P<open>\()?(?P<sign>[+-]?(?P<currency>[{CURRENCIES}]?) ?[+-]?)(?P<digits>(?=[{mark}]?\d)"
+        rf"(?:\d{{1,3}}(?P<gap>[{grouping} '])(?:\d\d,)*\d{{3}}(?:(?P=gap)\d{{3}})*|\d*)(?:[{mark}]\d*)?"
+        r"(?:[eE][+-]?\d{1,4})?) ?(?P<unit>[^\d\s.,;|:()/_+-][^\d\s(),;|+]{0,9}(?:(?<=[ms])\d)?)?"
+        r"(?(open)\)|(?P<minus>-?))",
+        re.ASCII,
     )
     for mark, grouping in (".,", ",.")
 }
@@ -43,34 +45,50 @@ DATE = re.compile(
 )
 
 
-def empty(cell: Any) -> bool:
-    return cell is None or (isinstance(cell, str) and not cell.strip())
+class Kind(IntEnum):
+    """In order: cells are filled from BLANK on, hold a value from DATE on, and a number from PLAIN on."""
+
+    EMPTY = 0
+    RULE = 1  # -----
+    BLANK = 2  # NA
+    WORD = 3
+    DATE = 4
+    PLAIN = 5  # a number that is the same with either decimal mark
+    POINT = 6  # 1.5
+    COMMA = 7  # 1,5
+    POINT_OR_THOUSANDS = 8  # 1.500
+    COMMA_OR_THOUSANDS = 9  # 1,500
 
 
-def number(cell: Any, mark: Mark) -> float | None:
-    """The cell's value with this decimal mark: NaN for a blank, None if it is no number."""
-    if not isinstance(cell, str):
-        if cell is None:
-            return math.nan
-        return float(cell) if isinstance(cell, Number) and not isinstance(cell, complex) else None  # type: ignore[arg-type]
-    text = cell.strip()
-    if match := _NUMBER[mark].fullmatch(text if text.isascii() else text.translate(_ASCII)):
-        digits = re.sub(rf"[^\d{mark}]", "", match["digits"]).replace(",", ".")
-        power = int((match["exponent"] or "e0")[1:]) - 2 * (match["unit"] == "%")
-        negative = match["open"] or match["minus"] or "-" in match["sign"]
-        return float(f"{'-' if negative else ''}{digits}e{power}")
-    text = text.lower()
-    if text in _BLANK_NUMBERS:
-        return math.nan
-    if text in _TRUTHS:
-        return float(_TRUTHS[text])
-    return math.inf if _INFINITE.fullmatch(text) else None
+class Spelling(NamedTuple):
+    kind: Kind
+    factor: float = math.nan  # a number's sign, or the value of one without digits, such as true
+    digits: tuple[int, int] = (0, 0)  # where they lie in the text, with their marks and exponent
+    unit: str = ""
 
 
-def any_number(cell: Any) -> float | None:
-    """The cell's value with whichever decimal mark fits."""
-    value = number(cell, ".")
-    return number(cell, ",") if value is None else value
+def spelling(text: str) -> Spelling:
+    """How a cell without outer spaces is written. It is the same whichever digits the cell has."""
+    if is_date(text):
+        return Spelling(Kind.DATE)
+    point, comma = (_NUMBER[mark].fullmatch(text) for mark in ".,")
+    if match := point or comma:
+        kind = Kind.POINT if point else Kind.COMMA
+        if point and comma:
+            either = Kind.POINT_OR_THOUSANDS if "." in match["digits"] else Kind.COMMA_OR_THOUSANDS
+            kind = either if re.search("[.,]", match["digits"]) else Kind.PLAIN
+        sign = -1 if match["open"] or match["minus"] or "-" in match["sign"] else 1
+        return Spelling(kind, sign, match.span("digits"), match["currency"] + (match["unit"] or ""))
+    if (text := text.lower()) in TRUTHS or text.lstrip("+-") in ("inf", "infinity", "∞"):
+        return Spelling(Kind.PLAIN, TRUTHS.get(text, math.inf))
+    if re.fullmatch(r"[-=_*\s]{3,}", text):
+        return Spelling(Kind.RULE)
+    return Spelling(Kind.BLANK if text in _BLANK_NUMBERS else Kind.WORD if text else Kind.EMPTY)
+
+
+def is_blank(cell: Any) -> bool:
+    """Whether the cell would be a blank among numbers or dates."""
+    return spelling(cell.strip()).kind < Kind.WORD if isinstance(cell, str) else cell is None or cell != cell
 
 
 def is_date(cell: Any) -> bool:
@@ -79,37 +97,19 @@ def is_date(cell: Any) -> bool:
     return isinstance(cell, date | time | timedelta)
 
 
-def decimal_mark(cells: Iterable[Any], doubtful: bool) -> Mark | None:
-    """The mark that these cells show, or None if some could be read both ways.
-
-    Without evidence, 1.234 has a decimal point unless the source makes that `doubtful`.
-    """
-    votes = {".": 0, ",": 0}
-    undecided = False
-    texts = {cell for cell in cells if isinstance(cell, str) and ("." in cell or "," in cell)}
-    if not doubtful and not any("," in text for text in texts):
-        return "."
-    for text in texts:
-        point, comma = number(text, "."), number(text, ",")
-        if (point is None) != (comma is None):
-            votes["." if comma is None else ","] += 1
-        undecided |= point is not None and comma is not None and "," in text
-    if votes["."] != votes[","]:
-        return "." if votes["."] > votes[","] else ","
-    return None if doubtful or undecided else "."
-
-
-def category(cell: Any, mark: Mark = ".") -> Label | None:
-    """The cell as a category, equal for every spelling of one value, or None for a blank."""
+def category(cell: Any, mark: Mark = ".", blanks: Collection[str] = BLANKS) -> Label | None:
+    """The cell as a category, or None for a blank. 1 and 1.0 are one, but 1.1 and 1.10 are two."""
     if isinstance(cell, bool | int) or cell is None:
         return cell
     if isinstance(cell, float):
         return None if math.isnan(cell) else int(cell) if cell.is_integer() else cell
     text = " ".join(unicodedata.normalize("NFC", str(cell)).split())
-    if text in _BLANK_WORDS:
+    if not text or text in blanks:
         return None
-    if re.fullmatch(r"[+-]?(?:0|[1-9]\d{0,17})", text):
-        return int(text)  # exact, where a float would merge long identifiers
-    if re.fullmatch(r"[+-]?(?:0|[1-9]\d{0,14})[.,]\d+", text) and (value := number(text, mark)) is not None:
-        return category(value)
-    return _TRUTHS.get(text.lower(), text)
+    if re.fullmatch(rf"[+-]?[1-9]\d{{0,2}}[^\d{mark}](?<=[.,])\d{{3}}", text):
+        return int(re.sub("[.,]", "", text))
+    if whole := re.fullmatch(r"([+-]?(?:0|[1-9]\d{0,17}))(?:[.,]0+)?", text):
+        return int(whole[1])  # exact, where a float would merge long identifiers
+    if re.fullmatch(r"[+-]?(?:0|[1-9]\d{0,14})[.,]\d*[1-9]", text):
+        return float(text.replace(",", "."))
+    return TRUTHS.get(text.lower(), text)

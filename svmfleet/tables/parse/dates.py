@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from svmfleet.core.data import Floats
-from svmfleet.tables.parse.cells import CLOCK, DATE, any_number
+from svmfleet.tables.parse.cells import CLOCK, DATE, is_blank
 from svmfleet.tables.table import Table
 
 EPOCH = datetime(1970, 1, 1)
@@ -19,7 +19,7 @@ def read_dates(table: Table, column: int) -> Floats:
     """Seconds since 1970, with NaN for blanks. A time without a zone is taken as it stands."""
     cells = [cell.strip() if isinstance(cell, str) else cell for cell in table.columns[column].values()]
     matches = {cell: DATE.fullmatch(cell) for cell in dict.fromkeys(cells) if isinstance(cell, str)}
-    day_first = _day_first(table, column, cells, [match for match in matches.values() if match])
+    day_first = date_order(table, column) != "mdy"
     seconds = np.empty(len(cells))
     for row, cell in enumerate(cells):
         try:
@@ -43,18 +43,22 @@ def _is_clock(cell: Any) -> bool:
     )
 
 
-def _day_first(table: Table, column: int, cells: list[Any], matches: list[re.Match[str]]) -> bool:
-    """From the option, from a day past the 12th, or from the dots that only day-first countries write."""
+def date_order(table: Table, column: int) -> str | None:
+    """From the option, a day past the 12th, the model, or the dots that day-first countries write."""
     if table.date_order:
-        return table.date_order == "dmy"
-    numeric = [match for match in matches if match["first"] and int(match["first"]) != int(match["second"])]
-    for match in numeric:
-        if max(int(match["first"]), int(match["second"])) > 12:
-            return int(match["first"]) > 12
-    if unclear := [match[0] for match in numeric if match["between"] != "."]:
+        return table.date_order
+    cells, trained = table.columns[column].values(), table.columns[column].date_order
+    unclear = []
+    for row, cell in enumerate(cells):
+        if isinstance(cell, str) and (match := DATE.fullmatch(cell.strip())) and match["first"]:
+            if max(first := int(match["first"]), second := int(match["second"])) > 12:
+                return "dmy" if first > 12 else "mdy"
+            unclear += [(row, match["between"])] if first != second else []
+    dots = all(between == "." for _, between in unclear)
+    if unclear and (trained == "mdy" if dots else not trained):
         problem = "could start with the day or the month. Give --date-order dmy or mdy."
-        raise table.fault(cells.index(unclear[0]), column, problem, "date_order", "dmy", "mdy")
-    return True
+        raise table.fault(unclear[0][0], column, problem, "date_order", "dmy", "mdy")
+    return trained or ("dmy" if unclear else None)
 
 
 def _seconds(cell: Any, match: re.Match[str] | None, day_first: bool) -> float:
@@ -73,7 +77,7 @@ def _seconds(cell: Any, match: re.Match[str] | None, day_first: bool) -> float:
         return _clock(str(cell))
     if hasattr(cell, "start_time"):  # a pandas Period
         return _seconds(cell.start_time, None, day_first)
-    if (value := any_number(cell)) != value:
+    if is_blank(cell):
         return np.nan
     raise ValueError("not a date")
 

@@ -9,7 +9,7 @@ from svmfleet.core.errors import InputError
 from svmfleet.tables import limits
 from svmfleet.tables.names import tidy
 from svmfleet.tables.options import ReadOptions
-from svmfleet.tables.table import Column, Role, Table
+from svmfleet.tables.table import MARKS, Column, Role, Table
 
 _DEFAULTS = ReadOptions()
 
@@ -58,10 +58,10 @@ def from_arrays(
         rows=np.arange(1, rows + 1),
         named=own is not None,
         origin="python",
-        decimal="," if options.decimal == "comma" else ".",
+        decimal=MARKS.get(options.decimal),
         date_order=options.date_order,
         given=given,
-    )
+    ).with_blanks(options.blank)
 
 
 def _columns(value: Any, word: str) -> tuple[list[str] | None, list[Column]]:

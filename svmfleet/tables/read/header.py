@@ -1,280 +1,226 @@
-"""Where the table lies among the rows of a sheet or a text: title, header, units, data and footer."""
+"""Where a table starts among the rows of a sheet or a text: after its title, header and units."""
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
 
 from svmfleet.core.data import Ints
 from svmfleet.core.errors import InputError, Question
-from svmfleet.tables.names import tidy, unnamed
-from svmfleet.tables.options import ReadOptions
-from svmfleet.tables.parse.cells import Mark, any_number, decimal_mark, empty, is_date
-from svmfleet.tables.table import Column, Table
-from svmfleet.tables.wording import counted, listed, shown
+from svmfleet.tables import limits
+from svmfleet.tables.names import folded, whole_range
+from svmfleet.tables.parse.cells import Kind
+from svmfleet.tables.read.grid import COMMENT, Grid
+from svmfleet.tables.schema import Schema
 
-HEAD = 200  # the rows in which a header is looked for
-
-_RULE = re.compile(r"\s*(?:[-=_*]{3,}\s*)?")
+_HEAD_ROWS, _HEAD_CELLS = 1_000, 20_000  # how far a header is looked for, not counting comments
+_SAMPLE = 24  # rows that show what data looks like
 _BRACKETED = re.compile(r"[(\[].*[)\]]|-")
-_TOTAL = re.compile(
-    r"(?:grand |sub)?(?:totals?|sum|summe|gesamt|mean|average|avg|mittelwert|median|min|max|sd|std|stdev"
-    r"|合计|总计|平均值?)\.?:?",
-    re.IGNORECASE,
-)
-_MARKS: dict[str | None, Mark] = {"point": ".", "comma": ","}
-
-
-class Row(NamedTuple):
-    number: int
-    cells: Sequence[Any]
-
-
-class Layout(Struct, frozen=True):
-    header: Row | None
-    start: int  # the number of the first row of data
-    width: int
-    numeric: tuple[int, ...]  # the columns that hold numbers or dates
-    notes: tuple[str, ...]
-
-
-def filled_rows(rows: Iterable[Sequence[Any]], first: int = 1) -> Iterable[Row]:
-    """Number the rows, and drop those that are empty or only draw a line."""
-    for number, cells in enumerate(rows, first):
-        if any(not isinstance(cell, str) or not _RULE.fullmatch(cell) for cell in cells):
-            yield Row(number, cells)
-
-
-def find_layout(head: Sequence[Row], header_row: int | None) -> Layout:
-    """Learn what data looks like from the later rows, then find the first row that looks like it."""
-    below = [row for row in head if row.number > (header_row or 0)]
-    if not below:
-        raise InputError("The table has no rows of data.")
-    later = below[len(below) // 2 :]
-    width = Counter(len(row.cells) for row in later if not _comment(row) or len(later) < 2).most_common(1)
-    shape = _Shape(later, width[0][0] if width else len(later[0].cells))
-    first = next((row for row in below if shape.is_full(row) and shape.is_data(row)), below[-1])
-    if header_row:
-        header = next((row for row in head if row.number == header_row), None)
-        if header is None:
-            raise Question(f"--header-row: row {header_row} is empty.", "header_row")
-    else:
-        header = None if header_row == 0 else shape.header(below, first)
-    after = [row for row in below if row.number > (header.number if header else 0)]
-    skip = shape.is_units if header else lambda row: row.number < first.number and shape.is_title(row)
-    start = next((row.number for row in after if not skip(row)), head[-1].number + 1)
-    notes = _skipped([row for row in head if row.number < start and row is not header], "above the data")
-    if header is None:
-        return Layout(None, start, shape.width, shape.numeric, notes)
-    names = list(header.cells)
-    if _comment(header):  # as numpy writes it: "# a b" or "# a,b"
-        names[0] = re.sub(r"^#\s+", "", names[0])
-        del names[: names[0] == "#" and len(names) > shape.width]
-    return Layout(Row(header.number, names), start, _extent(names), shape.numeric, notes)
-
-
-def split_footer(rows: Sequence[Row], layout: Layout) -> tuple[Sequence[Row], Sequence[Row]]:
-    """The rows of data, and the remarks and totals under them."""
-    end = len(rows)
-    while end > 1 and _is_footer(rows, end - 1, layout):
-        end -= 1
-    return rows[:end], rows[end:]
-
-
-def table_from_rows(
-    rows: Sequence[Row], layout: Layout, options: ReadOptions, doubtful: bool = False
-) -> Table:
-    body, footer = split_footer([row for row in rows if row.number >= layout.start], layout)
-    names = layout.header.cells if layout.header else None
-    asides = [row for row in body if row.cells == names or (_comment(row) and _is_remark(row, layout))]
-    if asides:
-        numbers = {row.number for row in asides}
-        body = [row for row in body if row.number not in numbers]
-    # Cells to the right of the header are columns without a name only if every row reaches that far.
-    shortest = min((len(row.cells) for row in body), default=0)
-    width = max(layout.width, min(shortest, len(names or ())))
-    for row in body:
-        if len(row.cells) != width and (len(row.cells) < width or _extent(row.cells) > width):
-            raise _ragged(row, layout, width)
-    columns = [Column(list(cells)) for cells in zip(*(row.cells[:width] for row in body), strict=True)]
-    notes = _skipped(asides, "among the data") + _skipped(footer, "below the data")
-    numbered = np.array([row.number for row in body], np.int64)
-    return table_from_columns(columns, numbered, layout, options, doubtful, notes)
-
-
-def table_from_columns(
-    columns: Sequence[Column],
-    rows: Ints,
-    layout: Layout,
-    options: ReadOptions,
-    doubtful: bool,
-    notes: tuple[str, ...] = (),
-) -> Table:
-    """`doubtful` says that the source is of a kind that often has decimal commas."""
-    names = [tidy(name) for name in layout.header.cells] if layout.header else [""] * len(columns)
-    # Among a few rows with no header, an empty column is more likely a blank feature than a margin.
-    keep_all = not layout.header and len(rows) < 5
-    kept = [i for i, column in enumerate(columns) if keep_all or names[i] or not column.is_empty()]
-    stride = max(1, len(rows) // max(20, 2000 // max(1, len(kept))))
-    sample = (cell for i in kept for cell in columns[i].cells[::stride])
-    return Table(
-        names=tuple(names[i] or unnamed(position) for position, i in enumerate(kept)),
-        columns=tuple(columns[i] for i in kept),
-        rows=rows,
-        named=layout.header is not None,
-        decimal=_MARKS.get(options.decimal) or decimal_mark(sample, doubtful),
-        date_order=options.date_order,
-        notes=layout.notes + notes,
-    )
-
-
-class _Shape:
-    """What rows of data look like, and how other rows differ."""
-
-    def __init__(self, rows: Sequence[Row], width: int) -> None:
-        self.width = width
-        self.sample = [row for row in rows if len(row.cells) == width][:12]
-        self.used = max(_filled(row) for row in self.sample)
-        kinds = zip(*(map(_kind, row.cells) for row in self.sample if self.is_full(row)), strict=True)
-        self.numeric = tuple(i for i, column in enumerate(kinds) if sum(column) >= 0 and any(column))
-
-    def is_full(self, row: Row) -> bool:
-        return 2 * _filled(row) > self.used or self.used <= 2
-
-    def is_data(self, row: Row) -> bool:
-        if _comment(row) and len(row.cells) != self.width:
-            return False
-        return sum(self._kinds(row)) > 0 if self.numeric else self.is_full(row)
-
-    def is_title(self, row: Row) -> bool:
-        return not self.is_data(row) and (_words(row) > 0 or len(row.cells) != self.width)
-
-    def is_units(self, row: Row) -> bool:
-        kinds = self._kinds(row)
-        return _bracketed(row) or (len(kinds) > 1 and _WORD in kinds and _VALUE not in kinds)
-
-    def header(self, rows: Sequence[Row], first: Row) -> Row | None:
-        above = [row for row in rows if row.number < first.number and self._may_name(row)]
-        if not above:
-            return first if self._names_like_data(first, rows) else None
-        scores = [(_extent(row.cells) <= self.width + _comment(row), _words(row)) for row in above]
-        best = [row for row, score in zip(above, scores, strict=True) if score == max(scores)]
-        # Of equal rows that touch, the first names and the others explain. Remarks come in pairs of cells.
-        while len(best) > 1 and self.used > 2 and best[-2].number + 1 == best[-1].number:
-            best.pop()
-        return best[-1]
-
-    def _kinds(self, row: Row) -> list[int]:
-        return [_kind(row.cells[i]) for i in self.numeric if i < len(row.cells)]
-
-    def _may_name(self, row: Row) -> bool:
-        if _comment(row) and len(row.cells) - (row.cells[0] == "#") not in (self.width, self.width - 1):
-            return False
-        return self.is_full(row) and _words(row) > 0 and not _bracketed(row)
-
-    def _names_like_data(self, first: Row, rows: Sequence[Row]) -> bool:
-        """Whether a row that passes for data is a header: of words over words, or of wavelengths or years."""
-        others = [row for row in rows if row.number > first.number and len(row.cells) == len(first.cells)]
-        if not self.is_data(first) or not self.numeric:
-            recurs = any(cell == row.cells[i] for row in others for i, cell in enumerate(first.cells))
-            return not recurs
-        numbers = self._numbers(first)
-        if not others or not _monotonic(numbers):
-            return False
-        if len(numbers) > 2 and numbers == list(range(len(numbers))):  # as pandas names columns
-            return any(value % 1 for row in others[:12] for value in self._numbers(row))
-        even = len(numbers) > 3 and len({b - a for a, b in pairwise(numbers)}) == 1 and numbers[0] > 100
-        odd_one = not any(_monotonic(self._numbers(row)) for row in others[:12])
-        return even or (odd_one and len(numbers) >= (3 if _WORD in self._kinds(first) else 8))
-
-    def _numbers(self, row: Row) -> list[float]:
-        """Of the longest run of columns that hold numbers in this row."""
-        runs: list[list[float]] = [[]]
-        for value in map(any_number, row.cells):
-            if value is None:
-                runs.append([])
-            else:
-                runs[-1].append(value)
-        return max(runs, key=len)
-
-
 _WORD, _BLANK, _VALUE = -1, 0, 1
 
 
-def _kind(cell: Any) -> int:
-    value = any_number(cell)
-    if value is None:
-        return _VALUE if is_date(cell) else _WORD
-    return _BLANK if value != value else _VALUE
+class Purpose(Struct, frozen=True):
+    """What a file is read for."""
+
+    names: tuple[str, ...] = ()  # that its header is expected to hold
+    schema: Schema | None = None  # of the model that the rows are for
+    every_row: bool = False  # each row gets a prediction, so none is taken for a summary or a spacer
 
 
-def _filled(row: Row) -> int:
-    return sum(not empty(cell) for cell in row.cells)
+class Layout(Struct, frozen=True):
+    header: int | None  # rows count from 0
+    names: list[str]  # one for each column, empty where it has none
+    start: int
+    numeric: tuple[int, ...]  # the columns that hold numbers or dates
 
 
-def _extent(cells: Sequence[Any]) -> int:
-    """How many cells there are up to the last that is filled."""
-    return next((i for i in range(len(cells), 0, -1) if not empty(cells[i - 1])), 0)
+class _Row(NamedTuple):
+    position: int
+    cells: list[str]
+    kinds: list[int]
+    values: list[float]
+    comment: bool
+
+    @property
+    def filled(self) -> int:
+        return sum(map(bool, self.cells))
+
+    @property
+    def words(self) -> int:
+        return len({cell for cell, kind in zip(self.cells, self.kinds, strict=True) if kind == _WORD})
+
+    @property
+    def bracketed(self) -> bool:
+        return _VALUE not in self.kinds and all(map(_BRACKETED.fullmatch, filter(None, self.cells)))
 
 
-def _words(row: Row) -> int:
-    return len({cell for cell in row.cells if _kind(cell) == _WORD})
+def find_layout(grid: Grid, header_row: int | None, purpose: Purpose) -> Layout:
+    """Learn what data looks like from the later rows, then find the first row that looks like it."""
+    header = header_row - grid.first_number if header_row else None
+    if header is not None and not (0 <= header < len(grid.counts) and grid.filled[header]):
+        raise Question(f"--header-row: row {header_row} is empty.", "header_row")
+    shape = _Shape(grid, header)
+    if header_row is None:
+        header = shape.header_naming(purpose)
+        header = shape.header(guess=purpose.schema is None) if header is None else header
+        shape = shape if header is None else _Shape(grid, header)
+    if header is None:
+        titles = [row for row in shape.head if row.position < shape.first.position and shape.is_title(row)]
+        rest = (row.position for row in shape.head if row.position > titles[-1].position)
+        return Layout(None, [""] * shape.width, next(rest) if titles else 0, shape.numeric)
+    start = header + 1
+    for row in shape.head:
+        if not (row.comment or shape.is_units(row, purpose.every_row)):
+            break
+        start = start if row.comment else row.position + 1
+    names = grid.row(header)
+    if grid.separator == " " and re.fullmatch(COMMENT, names[0]) and len(names) > shape.width:
+        del names[0]
+    names[0] = re.sub(r"^#\s+", "", names[0])  # as numpy writes a header
+    if len(names) == shape.width - 1 and shape.names_rows():
+        names.insert(0, "")
+    return Layout(header, names, start, shape.numeric)
 
 
-def _comment(row: Row) -> bool:
-    return isinstance(row.cells[0], str) and row.cells[0].startswith("#")
+class _Shape:
+    """What the rows of data below a row look like, and how other rows differ."""
+
+    def __init__(self, grid: Grid, above: int | None) -> None:
+        self.grid, rows = grid, np.flatnonzero(grid.filled)
+        if not (rows := rows if above is None else rows[rows > above]).size:
+            raise InputError("The table has no rows of data.")
+        comment = grid.commented[rows]
+        if not grid.per_row(grid.parsed.kinds >= Kind.DATE.value)[rows[~comment]].any():
+            comment = comment & (grid.counts[rows] != grid.counts[rows[-1]])
+        later = rows[~comment][np.count_nonzero(~comment) // 2 :]
+        later = later[:: -(-len(later) // _SAMPLE)]
+        self.width = Counter(grid.counts[later].tolist()).most_common(1)[0][0]
+        limits.check_shape(len(rows), self.width)
+        later = later[grid.counts[later] == self.width]
+        cells = grid.starts[later, None] + np.arange(self.width)
+        self.units = set(grid.parsed.units[cells].ravel().tolist()) | {0}
+        self.used = int(grid.filled[later].max())
+        sample = [row for row in self._rows(later) if self.is_full(row)]
+        kinds = zip(*(row.kinds for row in sample), strict=True)
+        self.numeric = tuple(i for i, column in enumerate(kinds) if sum(column) >= 0 and any(column))
+        # Of a block of comments, only the last line can be a header.
+        head = rows[~(comment & np.append(comment[1:], True))]
+        self.head = self._rows(head[: min(_HEAD_ROWS, max(_SAMPLE, _HEAD_CELLS // self.width))])
+        self.first = next(
+            (row for row in self.head if self.is_full(row) and self.is_data(row)), self.head[-1]
+        )
+
+    def _rows(self, positions: Ints) -> list[_Row]:
+        grid, rows = self.grid, []
+        for row in positions.tolist():
+            parsed = grid.parsed[grid.starts[row] : grid.starts[row] + grid.counts[row]]
+            # 450nm is a name above bare numbers, and a value among other wavelengths.
+            kinds = [
+                _BLANK if kind < Kind.WORD else _VALUE if kind > Kind.WORD and unit in self.units else _WORD
+                for kind, unit in zip(parsed.kinds.tolist(), parsed.units.tolist(), strict=True)
+            ]
+            rows.append(_Row(row, grid.row(row), kinds, parsed.values.tolist(), bool(grid.commented[row])))
+        return rows
+
+    def is_full(self, row: _Row) -> bool:
+        return 2 * row.filled > self.used or self.used <= 2
+
+    def is_data(self, row: _Row) -> bool:
+        if row.comment and (len(row.cells) != self.width or 0 in self.numeric):
+            return False
+        return sum(self._kinds(row)) > 0 if self.numeric else self.is_full(row)
+
+    def is_title(self, row: _Row) -> bool:
+        odd = len(row.cells) != self.width or _WORD in self._kinds(row)
+        return not self.is_data(row) and (odd or (row.filled == 1 and " " in row.cells[0]))
+
+    def is_units(self, row: _Row, every_row: bool) -> bool:
+        kinds = self._kinds(row)
+        if row.bracketed:
+            return row.words > 0 or not every_row  # dashes alone may be blanks
+        return len(kinds) > 1 and _WORD in kinds and _VALUE not in kinds
+
+    def names_rows(self) -> bool:
+        """Whether the first column holds R's row names, for which its header has no cell."""
+        labels = [row.cells[0] for row in self.head]
+        numbers = [int(label) for label in labels if label.isdecimal()]
+        # Under "a,y", the row "1,5,2" more likely has a decimal comma.
+        ordered = self.grid.separator != "," or numbers == sorted(numbers)
+        return (
+            len(set(labels)) == len(labels)
+            and ordered
+            and (len(numbers) == len(labels) or 0 not in self.numeric)
+        )
+
+    def header_naming(self, purpose: Purpose) -> int | None:
+        """The row that holds a target's name, or half of a model's names."""
+        names = {folded(name) for name in purpose.names}
+        if purpose.schema is None:  # leave out the targets that are given by position
+            names = {name for name in names if not whole_range(name) or whole_range(name)[-1] > self.width}
+        least, scores = max(1, len(names) / 2 if purpose.schema else 0), {}
+        for row in self.head if names else ():
+            if (row is self.first or not self.is_data(row)) and self._may_name(row):
+                found = len(names & {folded(re.sub(rf"^{COMMENT}\s", "", cell)) for cell in row.cells})
+                if found >= least and row.filled >= min(2, self.width - 1):
+                    scores.setdefault(tuple(row.cells), (found, row.filled, row.position))
+        return max(scores.values())[-1] if scores else None
+
+    def header(self, guess: bool) -> int | None:
+        """Words above the data. With `guess`, also a row that differs from the data in other ways."""
+        above = [row for row in self.head[: self.head.index(self.first)] if row.words and self._may_name(row)]
+        if not above:
+            like_data = self.is_data(self.first) and (self.numeric or not guess)
+            return self.first.position if (guess or not like_data) and self._first_names(like_data) else None
+        scores = [(not any(row.cells[self.width + row.comment :]), row.words) for row in above]
+        best = [row for row, score in zip(above, scores, strict=True) if score == max(scores)]
+        # Of equal rows that touch, the first names and the others explain. Remarks come in pairs of cells.
+        while len(best) > 1 and self.used > 2 and best[-2].position + 1 == best[-1].position:
+            best.pop()
+        return best[-1].position
+
+    def _kinds(self, row: _Row) -> list[int]:
+        return [row.kinds[i] for i in self.numeric if i < len(row.cells)]
+
+    def _may_name(self, row: _Row) -> bool:
+        sign = self.grid.separator == " " and bool(re.fullmatch(COMMENT, row.cells[0]))
+        if row.comment and len(row.cells) - sign not in (self.width, self.width - sign):
+            return False
+        return self.is_full(row) and not row.bracketed
+
+    def _first_names(self, numeric: object) -> bool:
+        """Whether a row that passes for data is a header: of words over words, or of wavelengths or years."""
+        first = self.first
+        others = [
+            row for row in self.head if row.position > first.position and len(row.cells) == len(first.cells)
+        ]
+        if not numeric:
+            recurs = any(cell == row.cells[i] for row in others for i, cell in enumerate(first.cells))
+            return first.words > 0 and not recurs
+        numbers, runs = _longest_run(first), [_longest_run(row) for row in others[:12]]
+        if not others or not _monotonic(numbers):
+            return False
+        if len(numbers) > 2 and numbers == list(range(len(numbers))):  # as pandas names columns
+            return any(value % 1 for run in runs for value in run)
+        even = len(numbers) > 3 and len({b - a for a, b in pairwise(numbers)}) == 1 and numbers[0] > 100
+        return even or (
+            not any(map(_monotonic, runs)) and len(numbers) >= (3 if _WORD in self._kinds(first) else 8)
+        )
 
 
-def _bracketed(row: Row) -> bool:
-    texts = [str(cell).strip() for cell in row.cells if not empty(cell)]
-    return _VALUE not in map(_kind, row.cells) and all(map(_BRACKETED.fullmatch, texts))
+def _longest_run(row: _Row) -> list[float]:
+    """The most numbers that stand side by side."""
+    runs: list[list[float]] = [[]]
+    for value, kind in zip(row.values, row.kinds, strict=True):
+        if kind == _WORD:
+            runs.append([])
+        else:
+            runs[-1].append(value)
+    return max(runs, key=len)
 
 
 def _monotonic(values: Sequence[float]) -> bool:
     return all(a < b for a, b in pairwise(values)) or all(a > b for a, b in pairwise(values))
-
-
-def _is_remark(row: Row, layout: Layout) -> bool:
-    """Words alone, where a row of data would have other cells or numbers."""
-    kinds = [_kind(cell) for cell in row.cells]
-    if len(row.cells) != layout.width and _comment(row):
-        return True
-    misplaced = len(row.cells) < layout.width or any(
-        kinds[i] == _WORD for i in layout.numeric if i < len(kinds)
-    )
-    return misplaced and _VALUE not in kinds and (_comment(row) or 2 * _filled(row) <= layout.width)
-
-
-def _label(row: Row) -> str:
-    return next(str(cell).strip() for cell in row.cells if not empty(cell))
-
-
-def _is_footer(rows: Sequence[Row], index: int, layout: Layout) -> bool:
-    row, label = rows[index], _label(rows[index])
-    if _TOTAL.fullmatch(label) and _filled(row) > 1:
-        # "average" may be one of the column's categories, and Max on its own a name.
-        recurs = any(_label(other) == label for other in rows[max(0, index - 1000) : index])
-        totals = sum(bool(_TOTAL.fullmatch(_label(other))) for other in rows[index - 1 : index + 2])
-        return index >= 3 and not recurs and (totals > 1 or label.lower() not in ("min", "max", "sd", "std"))
-    apart = rows[index - 1].number + 1 < row.number and _filled(row) == 1 and _kind(label) == _WORD
-    return (apart and layout.width > 1) or _is_remark(row, layout)
-
-
-def _skipped(rows: Sequence[Row], where: str) -> tuple[str, ...]:
-    if not rows:
-        return ()
-    text = " ".join(str(cell).strip() for cell in rows[0].cells if not empty(cell))
-    numbers = listed([row.number for row in rows])
-    return (f"Skipped row{'s' if len(rows) > 1 else ''} {numbers} {where}: {shown(text)}.",)
-
-
-def _ragged(row: Row, layout: Layout, width: int) -> InputError:
-    other = f"the header in row {layout.header.number} has" if layout.header else "the other rows have"
-    advice = "Mend the row, or give --separator or --header-row if the file was misunderstood."
-    return Question(
-        f"Row {row.number} has {counted(len(row.cells), 'cell')}, but {other} {width}. {advice}", "header_row"
-    )

@@ -6,20 +6,19 @@ import numpy as np
 
 from svmfleet.core.errors import InputError
 from svmfleet.tables import limits
-from svmfleet.tables.options import ReadOptions
 from svmfleet.tables.table import Column, Table
 from svmfleet.tables.wording import shown
 
 LABEL = "label"
-_LINE = re.compile(r"\s*+([^\s:]++(?!:))?+((?:\s*+\d{1,9}:[^\s:_]++)*+)\s*")
+_LINE = re.compile(r"\s*+([^\s:]++(?!:))?+(?:\s*+qid:\S++)?+((?:\s*+\d{1,9}:[^\s:_]++)*+)\s*")
 
 
 def feature_name(index: int) -> str:
     return f"feature_{index}"
 
 
-def read_libsvm(text: str, options: ReadOptions) -> Table:
-    """The label comes last, so that a feature's position is its index."""
+def read_libsvm(text: str) -> Table:
+    """The label comes last, so that a feature's position is its index. A query's id is no feature."""
     limits.check("The table", text.count("\n"), "rows")
     numbers, labels, pairs = [], [], []
     for number, line in enumerate(text.split("\n"), 1):
@@ -47,7 +46,7 @@ def read_libsvm(text: str, options: ReadOptions) -> Table:
     matrix[index - first, row] = entries[:, 1]
     names = (*map(feature_name, range(first, last + 1)), LABEL)
     columns = (*map(Column, matrix), Column(labels))
-    return Table(names, columns, np.array(numbers, np.int64), named=False, origin="libsvm")
+    return Table(names, columns, np.array(numbers, np.int64), named=False, origin="libsvm", decimal=".")
 
 
 def _fault(row: int, text: object, problem: str) -> InputError:

@@ -1,41 +1,67 @@
 """Text with separators: CSV, TSV and columns lined up with spaces."""
 
-import csv
 import re
+from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
-from svmfleet.core.errors import InputError, Question
+import numpy as np
+import polars as pl
+
+from svmfleet.core.errors import InputError
 from svmfleet.tables import limits
 from svmfleet.tables.options import ReadOptions
-from svmfleet.tables.parse.cells import any_number
-from svmfleet.tables.read.header import HEAD, Layout, Row, filled_rows, find_layout, table_from_rows
-from svmfleet.tables.table import Table
+from svmfleet.tables.parse.cells import Kind, spelling
+from svmfleet.tables.parse.numbers import joined, parse_texts
+from svmfleet.tables.read.grid import COMMENT, Grid
+from svmfleet.tables.read.header import Purpose
 from svmfleet.tables.wording import shown
 
-_SEPARATORS = ",;\t|"
+_SEPARATORS = "\t;|,"  # the first of equals wins, since the later ones are commoner inside cells
 _SPELLED = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+_QUOTED = r'"(?:[^"]|"")*"'
+_BLOCK = 2**21  # characters that are split at a time
 
 
-def read_text(text: str, options: ReadOptions) -> Table:
-    separator, _, layout = survey(text, options)
-    limits.check_shape(text.count("\n") - layout.start + 1, layout.width)
-    return table_from_rows(list(split_rows(text, separator)), layout, options, separator == ";")
+def text_grid(text: str, options: ReadOptions, purpose: Purpose) -> Grid:
+    separator = _chosen(options.separator) if options.separator else _separator(text, options, purpose)
+    limits.check("The table", text.count("\n") - 1, "rows")
+    end = rf"\x{{{ord(separator):x}}}"
+    cell = rf"(?:[ &&[^{end}]]*{_QUOTED} *|[^{end}\n]*)[{end}\n]"
+    if separator == " ":
+        cell = rf"[ \t]*(?:{_QUOTED}|[^ \t\n]*)(?:[ \t]*\n|[ \t])"
+    texts, parsed, counts = [], [], []
+    for block in _blocks(text):
+        cells = pl.Series([block]).str.extract_all(cell)[0]
+        ends = np.flatnonzero(cells.str.ends_with("\n").to_numpy())
+        cells = cells.str.strip_suffix(separator).str.strip_chars()
+        if (quoted := cells.str.starts_with('"')).any():
+            if (stray := quoted & ~cells.str.contains(r'(?s)^".*"$')).any():
+                row = sum(map(len, counts)) + np.searchsorted(ends, stray.arg_true()[0]) + 1
+                raise InputError(f"Row {row} has a stray or unclosed quotation mark.")
+            inner = cells.str.strip_prefix('"').str.strip_suffix('"').str.strip_chars()
+            cells = (inner.str.replace_all('""', '"', literal=True) if '""' in block else inner).zip_with(
+                quoted, cells
+            )
+        texts.append(cells)
+        parsed.append(parse_texts(cells))
+        counts.append(np.diff(ends, prepend=-1))
+        limits.check("The table so far", sum(map(len, texts)) - 1, "cells")
+    return Grid(pl.concat(texts, rechunk=True), joined(parsed), np.concatenate(counts), separator)
 
 
-def survey(text: str, options: ReadOptions) -> tuple[str, list[Row], Layout]:
-    """The separator, the first rows, and where the table lies among them."""
-    separator = _chosen(options.separator) if options.separator else _separator(text)
-    head = list(islice(split_rows(text, separator), HEAD + (options.header_row or 0)))
-    return separator, head, find_layout(head, options.header_row)
-
-
-def lines(text: str) -> Iterator[str]:
-    """One by one, so that a look at the first few costs nothing. The text ends with a newline."""
+def _blocks(text: str) -> Iterator[str]:
+    """Whole rows, and last an empty one. A line's end within quotes does not end a block."""
     start = 0
-    while end := text.find("\n", start) + 1:
+    while start < len(text):
+        end = text.find("\n", start + _BLOCK) + 1 or len(text)
+        quotes = text.count('"', start, end)
+        while quotes % 2 and end < len(text):
+            end, before = text.find("\n", end) + 1, end
+            quotes += text.count('"', before, end)
         yield text[start:end]
         start = end
+    yield "\n"
 
 
 def _chosen(name: str) -> str:
@@ -45,57 +71,45 @@ def _chosen(name: str) -> str:
     return separator
 
 
-def _separator(text: str) -> str:
+def _separator(text: str, options: ReadOptions, purpose: Purpose) -> str:
+    """The mark that most rows have, that no cell mixes with another, and that gives rows of one length."""
     if declared := re.match(r'"?sep=([^"\n])"?\n', text):  # Excel's convention
         return declared[1]
-    head = [line for line in islice(lines(text), HEAD) if line.strip()]
-    if not head:
-        return ","
-    later = head[len(head) // 2 :][: max(2, min(12, 8000 // len(head[-1])))]
-    sample = [re.sub(r" *([,;\t|]) *", r"\1", line).strip(" \n") for line in later]
+    start = re.sub(_QUOTED, "q", text[: text.find("\n", _BLOCK // 8) + 1 or None])
+    lines = [line.strip(" ") for line in islice(start.split("\n"), 5_000) if line.strip()]
+    lines = [line for line in lines if not re.match(rf"{COMMENT}(?!\w)", line)][:400] or lines or [""]
+    later = lines[len(lines) // 2 :]
+    sample = later[:: len(later) // 12 + 1]
     present = [mark for mark in _SEPARATORS if 2 * sum(mark in line for line in sample) >= len(sample)]
+
+    def fitness(mark: str) -> tuple[bool, int]:
+        cells = [cell for line in sample for cell in line.split(mark, 50)[:50]]
+        mixed = sum(
+            any(other in cell for other in present) and spelling(cell.strip()).kind < Kind.DATE
+            for cell in cells
+        )
+        usual = Counter(line.count(mark) for line in sample).most_common(1)[0][0]
+        return not mixed, sum(line.count(mark) == usual for line in lines)
+
+    best = max(present, key=fitness, default="")
     # Spaces also occur inside cells, so they separate only where nothing else could.
-    mixed = present == ["\t"] and all(
-        re.search(r"(?<!\S)-?\d*\.\d+ +-?[\d.]+(?!\S)", line) for line in sample
-    )
-    if not present or mixed or (present == [","] and _has_decimal_commas(head[:1] + later)):
-        return " " if 2 * sum(" " in line for line in sample) >= len(sample) else ","
-    if len(present) == 1:
-        return present[0]
-    import clevercsv
-
-    dialect = clevercsv.Detector().detect("\n".join(sample), delimiters=present)
-    if dialect is None or not dialect.delimiter:
-        problem = f"The columns could be divided by {' or '.join(map(repr, present))}. Give --separator."
-        raise Question(problem, "separator", tuple(mark.replace("\t", "tab") for mark in present))
-    return dialect.delimiter
+    aligned = best == "\t" and all(re.search(r"(?<!\S)-?\d*\.\d+ +-?[\d.]+(?!\S)", line) for line in sample)
+    trained = purpose.schema.notation.columns.values() if purpose.schema else ()
+    known = options.decimal == "comma" or any(column.decimal == "," for column in trained)
+    if purpose.schema and len(purpose.schema.inputs) == 1 and lines[:1] == [purpose.schema.inputs[0].name]:
+        known = True
+    if best and not aligned and not (best == "," and _decimal_commas(lines[:1] + sample, known)):
+        return best
+    return " " if 2 * sum(" " in line for line in sample) >= len(sample) else "\t"
 
 
-def _has_decimal_commas(head: list[str]) -> bool:
+def _decimal_commas(lines: list[str], evident: bool) -> bool:
     """Whether every comma lies within a number, as in "1,5 2,5" but not "Sample 1,25"."""
-    evident = False
-    for line in head:
+    for line in lines:
         words = line.split()
-        numbers = [word for word in words if word[-1].isdigit() and any_number(word) is not None]
+        numbers = [word for word in words if not word.endswith(",") and spelling(word).kind >= Kind.PLAIN]
         commas = sum(word.count(",") for word in numbers)
         if commas < line.count(","):
             return False
-        evident |= len(numbers) > 1 and (commas > 1 or numbers == words)
+        evident |= len(numbers) > 1 and (commas > 1 or numbers == words or "," not in lines[0])
     return evident
-
-
-def split_rows(text: str, separator: str) -> Iterator[Row]:
-    source = lines(text)
-    if separator == " ":
-        source = (line.replace("\t", " ").strip() + "\n" for line in source)
-    padded = re.compile(rf'" +(?={re.escape(separator)}|\n)')
-    source = (padded.sub('"', line) if '" ' in line and separator != " " else line for line in source)
-    # Strict, or a quote that is never closed would swallow the rows after it.
-    reader = csv.reader(source, delimiter=separator, skipinitialspace=True, strict=True)
-    number = 0
-    try:
-        for row in filled_rows(reader):
-            number = row.number
-            yield row
-    except csv.Error as error:
-        raise InputError(f"Row {number + 1} has a stray or unclosed quotation mark ({error}).") from None

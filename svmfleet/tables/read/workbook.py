@@ -3,89 +3,155 @@
 import io
 import re
 import zipfile
+import zlib
+from collections import Counter
+from itertools import chain, pairwise
 from typing import Any
+from xml.etree import ElementTree
 
+import numpy as np
+import polars as pl
 from msgspec import structs
-from python_calamine import (
-    CalamineError,
-    CalamineSheet,
-    CalamineWorkbook,
-    SheetVisibleEnum,
-)
+from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from svmfleet.core.errors import InputError, Question
 from svmfleet.tables import limits
 from svmfleet.tables.names import Names, tidy
 from svmfleet.tables.options import ReadOptions
-from svmfleet.tables.read.header import HEAD, filled_rows, find_layout, table_from_rows
+from svmfleet.tables.parse.numbers import parse_cells
+from svmfleet.tables.read.body import table_from_grid
+from svmfleet.tables.read.grid import Grid
+from svmfleet.tables.read.header import Purpose
 from svmfleet.tables.table import Table
-from svmfleet.tables.wording import listed, shown
+from svmfleet.tables.wording import counted, listed, shown
+
+_TABLE = 60  # cells from which a sheet is more than a cover note
+_FAR, _STRAYS = 200, 100  # up to so many cells, beyond so many empty rows or columns, are not of the table
+_PLACE = rb'<(?:\w+:)?c [^>]*?\br="([A-Z]{1,3})(\d{1,9})"[^>]*(?<!/)>'
+_DAMAGED = (
+    CalamineError,
+    zipfile.BadZipFile,
+    zlib.error,
+    ElementTree.ParseError,
+    KeyError,
+    EOFError,
+    RuntimeError,
+    ValueError,
+)
 
 
-def read_workbook(content: bytes, options: ReadOptions) -> Table:
-    merges = True
+def read_workbook(content: bytes, options: ReadOptions, purpose: Purpose) -> Table:
     try:
-        if content.startswith(b"PK"):
-            _check_size(archive := zipfile.ZipFile(io.BytesIO(content)))
-            merges = "content.xml" not in archive.namelist()  # the library cannot list those of an ods file
-        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        sheet, notes = _choose(book, options.sheet, merges)
-    except (CalamineError, zipfile.BadZipFile) as error:
+        book = _Book(content)
+        names = book.visible
+        if options.sheet is not None:
+            every = book.reader.sheet_names
+            names = [every[Names([tidy(name) for name in every], "sheet").one(options.sheet, "--sheet")]]
+        grids: dict[str, tuple[Grid, list[str]]] = {}
+        for name in names:  # a cover sheet or a page of notes is passed over
+            grids[name] = book.grid(name)
+            if (largest := max(grid.filled.sum() for grid, _ in grids.values())) >= _TABLE:
+                break
+        others = [
+            name for name in names if (grids[name][0].filled.any() if name in grids else book.has_cells(name))
+        ]
+    except InputError:
+        raise
+    except _DAMAGED as error:
         raise InputError(f"The file is not a workbook that can be read: {shown(error)}.") from None
-    if sheet.end is None:
-        raise Question(f"The sheet {shown(sheet.name)} is empty.", "sheet", tuple(book.sheet_names))
-    limits.check_shape(sheet.end[0], sheet.end[1] + 1)
-    rows = list(filled_rows(_unmerged(sheet, merges)))
-    layout = find_layout(rows[: HEAD + (options.header_row or 0)], options.header_row)
-    table = table_from_rows(rows, structs.replace(layout, notes=notes + layout.notes), options)
-    visible = [about.name for about in book.sheets_metadata if about.visible == SheetVisibleEnum.Visible]
-    return structs.replace(table, sheets=tuple(dict.fromkeys([sheet.name, *visible])))
+    if not others:
+        problem = (
+            f"The sheet {shown(names[0])} is empty."
+            if options.sheet
+            else "The workbook has no sheet with data."
+        )
+        raise Question(problem, "sheet", tuple(book.reader.sheet_names))
+    chosen = next(name for name, (grid, _) in grids.items() if grid.filled.sum() >= min(_TABLE, largest / 2))
+    grid, notes = grids[chosen]
+    if others := [shown(name) for name in others if name != chosen]:
+        notes.append(f"Read the sheet {shown(chosen)}, not {listed(others)}; --sheet chooses.")
+    table = table_from_grid(grid, options, purpose)
+    return structs.replace(
+        table, notes=(*notes, *table.notes), sheets=tuple(dict.fromkeys([chosen, *book.visible]))
+    )
 
 
-def _choose(
-    book: CalamineWorkbook, wanted: str | None, merges: bool
-) -> tuple[CalamineSheet, tuple[str, ...]]:
-    if wanted is not None:
-        names = Names([tidy(name) for name in book.sheet_names], "sheet")
-        return book.get_sheet_by_index(names.one(wanted, "--sheet"), load_merged_cells=merges), ()
-    visible = [about.name for about in book.sheets_metadata if about.visible == SheetVisibleEnum.Visible]
-    sheets = (book.get_sheet_by_name(name, load_merged_cells=merges) for name in visible)
-    filled = [sheet for sheet in sheets if sheet.end is not None]
-    if not filled:
-        raise InputError("The workbook has no sheet with data.")
-    # A cover sheet or a page of notes is passed over.
-    largest = max(sheet.height * sheet.width for sheet in filled)
-    chosen = next(sheet for sheet in filled if sheet.height * sheet.width >= min(60, largest / 2))
-    others = listed([shown(sheet.name) for sheet in filled if sheet is not chosen])
-    return chosen, (f"Read the sheet {shown(chosen.name)}, not {others}; --sheet chooses.",) if others else ()
+class _Book:
+    def __init__(self, content: bytes) -> None:
+        self.members: dict[str, str] = {}  # of an xlsx file, by sheet
+        self.merges = True
+        if content.startswith(b"PK"):
+            self.archive = zipfile.ZipFile(io.BytesIO(content))
+            limits.check(
+                "The unpacked workbook", sum(part.file_size for part in self.archive.infolist()), "bytes"
+            )
+            self.merges = (
+                "content.xml" not in self.archive.namelist()
+            )  # the library cannot list an ods file's
+            if "xl/workbook.xml" in self.archive.namelist():
+                links = ElementTree.fromstring(self.archive.read("xl/_rels/workbook.xml.rels"))
+                paths = {link.get("Id"): "xl/" + link.attrib["Target"].removeprefix("/xl/") for link in links}
+                for sheet in ElementTree.fromstring(self.archive.read("xl/workbook.xml")).iterfind(
+                    ".//{*}sheet"
+                ):
+                    (link_id,) = (value for key, value in sheet.items() if key.endswith("}id"))
+                    self.members[sheet.attrib["name"]] = paths[link_id]
+        self.reader = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        shown_ = (SheetVisibleEnum.Visible, SheetTypeEnum.WorkSheet)
+        self.visible = [
+            about.name for about in self.reader.sheets_metadata if (about.visible, about.typ) == shown_
+        ]
+
+    def has_cells(self, name: str) -> bool:
+        if name not in self.members:
+            return self.reader.get_sheet_by_name(name, load_merged_cells=False).end is not None
+        with self.archive.open(self.members[name]) as member:
+            return bool(re.search(_PLACE, member.read(2**16)))
+
+    def grid(self, name: str) -> tuple[Grid, list[str]]:
+        reader, notes = self._without_strays(name) if name in self.members else (self.reader, [])
+        sheet = reader.get_sheet_by_name(name, load_merged_cells=self.merges)
+        limits.check_shape(sheet.height, sheet.width, f"The sheet {shown(name)}")
+        rows, (first, margin) = sheet.to_python(), sheet.start or (0, 0)
+        for (top, left), (bottom, right) in sheet.merged_cell_ranges if self.merges else ():
+            merged = rows[top - first : bottom - first + 1] if top >= first else []
+            for row in merged if left == right and 0 <= left - margin < sheet.width else ():
+                row[left - margin] = merged[0][left - margin]  # a cell merged down holds for each of its rows
+        cells: list[Any] = [*chain.from_iterable(rows), ""]
+        texts = [str(cell).strip() if type(cell) is str else str(cell).removesuffix(".0") for cell in cells]
+        counts = np.array([*map(len, rows), 1])
+        return Grid(
+            pl.Series(texts), parse_cells(cells), counts, "", np.array(cells, object), first + 1
+        ), notes
+
+    def _without_strays(self, name: str) -> tuple[CalamineWorkbook, list[str]]:
+        """The library would allocate every cell up to the farthest, so it gets a copy that lacks those."""
+        xml = self.archive.read(self.members[name])
+        places = re.findall(_PLACE, xml)
+        letters, digits = Counter(column for column, _ in places), Counter(row for _, row in places)
+        (far_columns, width), (far_rows, height) = _far(letters, _column_number), _far(digits, int)
+        limits.check(f"The sheet {shown(name)}", width * height, "cells", "Delete cells far from the table.")
+        if not (far := [column + row for column, row in places if column in far_columns or row in far_rows]):
+            return self.reader, []
+        xml = re.sub(rb'(?s)<(\w+:|)c [^>]*?\br="(?:%b)".*?</\1c>' % b"|".join(far), b"", xml)
+        with zipfile.ZipFile(content := io.BytesIO(), "w") as copy:
+            copy.writestr(self.members[name], xml)
+            for member in set(self.archive.namelist()) - set(self.members.values()):
+                copy.writestr(member, self.archive.read(member))
+        note = f"Skipped {counted(len(far), 'cell')} far from the table: {listed([*map(bytes.decode, far)])}."
+        return CalamineWorkbook.from_filelike(io.BytesIO(content.getvalue())), [note]
 
 
-def _unmerged(sheet: CalamineSheet, merges: bool) -> list[list[Any]]:
-    """A cell merged down a column holds its value for each of those rows."""
-    rows = sheet.to_python(skip_empty_area=False)
-    for (top, left), (bottom, right) in sheet.merged_cell_ranges if merges else ():
-        for row in rows[top + 1 : bottom + 1] if left == right < len(rows[0]) else ():
-            row[left] = rows[top][left]
-    return rows
+def _far(counts: Counter[bytes], number: Any) -> tuple[set[bytes], int]:
+    """Of the rows or columns that have so many cells: the strays, and how many the others span."""
+    order = sorted(counts, key=number)
+    gaps = (i + 1 for i, (a, b) in enumerate(pairwise(order)) if number(b) - number(a) > _FAR)
+    end = next(
+        (i for i in gaps if sum(counts[far] for far in order[i:]) <= min(_STRAYS, counts.total() / 2)),
+        len(order),
+    )
+    return set(order[end:]), number(order[end - 1]) - number(order[0]) + 1 if order else 0
 
 
-def _check_size(archive: zipfile.ZipFile) -> None:
-    """The reader unpacks a sheet, then allocates every cell up to the farthest: refuse before it does."""
-    limits.check("The unpacked workbook", sum(member.file_size for member in archive.infolist()), "bytes")
-    for member in archive.namelist():
-        if not member.startswith("xl/worksheets/"):
-            continue
-        with archive.open(member) as sheet:
-            declared = re.findall(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"', sheet.read(4096))
-        if (
-            declared and _cells(declared) > limits.LIMITS["cells"]
-        ):  # which counts cells that are only formatted
-            filled = re.findall(rb'<c r="([A-Z]{1,3})(\d{1,9})"[^>/]*>', archive.read(member))
-            limits.check("A sheet", _cells(filled), "cells", "Delete stray cells far from the table.")
-
-
-def _cells(places: list[tuple[bytes, bytes]]) -> int:
-    """In the rectangle from A1 that holds these places, each a column's letters and a row's digits."""
-    letters = max((letters for letters, _ in places), key=lambda text: (len(text), text), default=b"")
-    columns = sum((letter - ord("@")) * 26**power for power, letter in enumerate(reversed(letters)))
-    return int(columns * max((int(row) for _, row in places), default=0))
+def _column_number(letters: bytes) -> int:
+    return sum((letter - ord("@")) * 26**power for power, letter in enumerate(reversed(letters)))

@@ -8,7 +8,7 @@ import openpyxl
 import pytest
 
 import svmfleet
-from svmfleet.tables.read import files
+from svmfleet.tables.read import text as text_reader
 
 RNG = np.random.default_rng(0)
 NAMES = ["flow", "pressure", "count", "material", "yield"]
@@ -156,7 +156,7 @@ def target(form):
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_gives_the_numbers_that_were_written(load, monkeypatch, form, large):
     if large:
-        monkeypatch.setattr(files, "BULK", 0)
+        monkeypatch.setattr(text_reader, "_BLOCK", 300)
     data = load(FORMS[form], target=target(form)).data
     np.testing.assert_array_equal(data.x, X)
     np.testing.assert_array_equal(data.y, Y)
@@ -183,7 +183,7 @@ def test_names_are_decoded(read, form, name):
     [
         ("title", "row 1 above"),
         ("units", "row 2 above"),
-        ("total", "row 32 below"),
+        ("total", "row 32 as a summary"),
         ("header again", "row 13"),
     ],
 )
@@ -215,9 +215,15 @@ def test_a_merged_cell_holds_for_each_of_its_rows(read):
     assert read(content.getvalue()).columns[0].values() == ["p", "p", "q", ""]
 
 
-def test_a_stray_cell_far_away_is_refused_before_the_sheet_is_unpacked(read):
-    book = openpyxl.Workbook()
-    book.active["A1"], book.active["XFD1000000"] = 1, 2
+def test_a_far_cell_and_an_unused_sheet_are_never_unpacked(read):
+    book = openpyxl.load_workbook(io.BytesIO(FORMS["xlsx"]))
+    book.active["XFD1000000"] = book.active["A900000"] = "x"
+    old = book.create_sheet("old")
+    for row in range(1, 400):  # too many to be strays, and 6 billion cells in all
+        old.cell(1000 * row, 40 * row, 1)
     book.save(content := io.BytesIO())
-    with pytest.raises(svmfleet.InputError, match="16,384,000,000 cells"):
-        read(content.getvalue())
+    table = read(content.getvalue())
+    assert (table.names, len(table)) == (tuple(NAMES), 30)
+    assert table.notes[0] == "Skipped 2 cells far from the table: A900000, XFD1000000."
+    with pytest.raises(svmfleet.InputError, match="cells; the limit is"):
+        read(content.getvalue(), sheet="old")

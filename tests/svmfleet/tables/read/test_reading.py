@@ -17,19 +17,13 @@ from svmfleet.tables import limits
 from svmfleet.tables.dataset.encode import encode
 from svmfleet.tables.dataset.prepare import prepare
 from svmfleet.tables.options import TableOptions
-from svmfleet.tables.parse.cells import number
+from svmfleet.tables.parse.numbers import parse_cells
 from svmfleet.tables.read import files
+from svmfleet.tables.read import text as text_reader
 
 BODY = "".join(f"{i}.5,{i * i % 7}.25,{i % 5}.75\n" for i in range(10))
 
 
-@pytest.fixture(params=["row by row", "in bulk"])
-def _both_parsers(request, monkeypatch):
-    if request.param == "in bulk":
-        monkeypatch.setattr(files, "BULK", 0)
-
-
-@pytest.mark.usefixtures("_both_parsers")
 @pytest.mark.parametrize("rows_before", [10, 300])
 @pytest.mark.parametrize(
     ("line", "message"),
@@ -63,16 +57,20 @@ def test_a_fault_is_located(load, rows_before, line, message):
         ("a,b,y\n1,oops,3\n" + BODY, "Row 2, column 'b': 'oops'"),
         ("a,b,y\n" + BODY + "1.5", "Row 12 has 1 cell,"),
         ("a,y\n" + BODY, "Row 2 has 3 cells"),
-        ("a,b,c,y\n" + BODY, "Row 2 has 3 cells"),
-        ("a,y\n" + "".join(f"{i}.5 kg,{i}.5\n" for i in range(20)), "'0.5 kg' is not a number"),
+        ("a,b,c,y\n" + BODY, "'y' has no values"),
+        ("a b c y\n" + BODY.replace(",", " "), "Row 2 has 3 cells"),
+        ("a,y\n" + "".join(f"{i}.5 kg,{i}.5\n" for i in range(20)) + "7.5 g,1\n", "'7.5 g' is not a number"),
         ("a,y\n" + "n.d.,1.5\n" * 9 + "0.3,2.5\n0.4,3.5\n", "'n.d.' is not a number"),
         ("a;y\n1,234;2\n5,678;3\n", "'1,234' could have a decimal mark or a thousands separator"),
         ("a;y\n1.234;2\n5.678;3\n", "'1.234' could have a decimal mark or a thousands separator"),
-        (gzip.compress(BODY.encode(), mtime=0), "compressed|zero byte"),
+        (gzip.compress(BODY.encode(), mtime=0)[:-9], "archive that can be read"),
         (b"PK\x03\x04 and no more", "not a workbook"),
         (b"\xd0\xcf\x11\xe0" + bytes(600), "not a workbook"),
         ("@relation r\n@attribute a {x,z}\n@attribute y real\n@data\nx,1\nq,2\n", "Row 6 .* nominal value"),
-        ("@relation r\n@attribute a real\n@attribute y real\n@data\n1,1\n2\n", "Row 6 .* data format"),
+        (
+            "@relation r\n@attribute a real\n@attribute y real\n@data\n1,1\n2\n",
+            "Row 6 .* 1 value for 2 attributes",
+        ),
         ("1 1:2 2:3\n0 1:x 2:1\n", "Row 2 .* 'x' is not a number"),
         ("1 1:2 2:3\n0 1:1 1:2\n", "Row 2 .* twice"),
         ("1 1:2 999999999:3\n", "999,999,999 columns; the limit"),
@@ -144,12 +142,16 @@ def test_a_category_that_sounds_like_a_total_is_data(read):
         ("5-", -5),
         ("１２", 12),
         ("TRUE", 1),
-        ("1,23", None),
-        ("1-2", None),
+        ("1,23", 1.23),
+        ("1,23,456.5", 123456.5),
+        ("(€1.234,5)", -1234.5),
+        ("2,5e3 kg/m3", 2500),
+        ("1-2", np.nan),
+        ("2024Q1", np.nan),
     ],
 )
 def test_spellings_of_a_number(cell, value):
-    assert number(cell, ".") == value
+    np.testing.assert_equal(parse_cells([cell]).values, [value])
 
 
 @pytest.mark.parametrize("zero_based", [False, True])
@@ -175,16 +177,15 @@ def test_sparse_arff_rows_and_dates(load):
 
 def test_standard_input():
     script = (
-        "from svmfleet.tables.read.files import ReadOptions, read_table; import sys;"
-        "print(read_table('-', ReadOptions()).names, {'polars', 'clevercsv', 'chardet'} & set(sys.modules))"
+        "from svmfleet.tables.read.files import ReadOptions, read_table;"
+        "print(read_table('-', ReadOptions()).names)"
     )
     done = subprocess.run(
         [sys.executable, "-c", script], input="a,b,y\n" + BODY, text=True, capture_output=True
     )
-    assert done.stdout == "('a', 'b', 'y') set()\n"
+    assert done.stdout == "('a', 'b', 'y')\n"
 
 
-@pytest.mark.usefixtures("_both_parsers")
 @pytest.mark.parametrize("unit", ["bytes", "rows", "columns", "cells"])
 def test_a_table_past_a_limit_is_refused(read, monkeypatch, unit):
     monkeypatch.setitem(limits.LIMITS, unit, 2)
@@ -192,22 +193,19 @@ def test_a_table_past_a_limit_is_refused(read, monkeypatch, unit):
         read("a,b,y\n" + BODY)
 
 
-@pytest.mark.usefixtures("_both_parsers")
 def test_numbers_keep_their_spelling_for_keep(read, load):
     table = read("id,a,y\n" + "".join(f"00{i % 3},{i}.50,{i}.25\n" for i in range(9)))
     carried = encode(table, load(table, target="y").schema, ("id,a",)).carried
     assert [values[1] for _, values in carried] == ["001", "1.50"]
 
 
-def outcome(path, bulk, target):
+def outcome(path, target):
     options = TableOptions(target=(target,))
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(files, "BULK", bulk)
-        try:
-            found = prepare(files.read_table(path, options), options, "eps-svr")
-        except InputError:
-            return None
-    return np.nan_to_num(np.c_[found.data.x, found.data.y], nan=-9).tolist(), found.rows.tolist()
+    try:
+        found = prepare(files.read_table(path, options), options, "eps-svr")
+    except InputError:
+        return None
+    return np.nan_to_num(np.c_[found.data.x, found.data.y], nan=-9).tolist()
 
 
 CELLS = st.sampled_from(
@@ -216,21 +214,25 @@ CELLS = st.sampled_from(
 
 
 @settings(max_examples=150)
-@given(st.lists(st.lists(CELLS, min_size=2, max_size=4), max_size=3), st.sampled_from(",;\t"), st.booleans())
-def test_both_parsers_agree(tmp_path_factory, rows, separator, last):
-    text = io.StringIO()
-    body = [line.split(",") for line in BODY.split()]
-    csv.writer(text, delimiter=separator).writerows([["a", "b", "y"], *body * 21, *rows, *body[last * 10 :]])
-    (path := tmp_path_factory.getbasetemp() / "agree.csv").write_bytes(text.getvalue().encode())
-    assert outcome(path, 0, "y") == outcome(path, 2**30, "y")
+@given(
+    st.lists(st.lists(CELLS, min_size=2, max_size=4), min_size=1),
+    st.sampled_from(",;\t|"),
+    st.integers(9, 99),
+)
+def test_cells_are_split_as_the_csv_module_wrote_them(rows, separator, block):
+    csv.writer(text := io.StringIO(), delimiter=separator, lineterminator="\n").writerows(rows)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(text_reader, "_BLOCK", block)
+        grid = text_reader.text_grid(text.getvalue(), TableOptions(separator=separator), files.Purpose())
+    assert [grid.row(row) for row in range(len(rows))] == [[cell.strip() for cell in row] for row in rows]
 
 
 PIECES = [*',;\t \n\n\n"#:.-%1230ae\r', "@relation r\n", "@attribute a real\n", "@data\n", "2024-01-02", "é"]
 
 
 @settings(max_examples=500)
-@given(st.lists(st.sampled_from(PIECES), max_size=30), st.sampled_from([0, 2**30]))
-def test_any_text_is_read_or_refused(tmp_path_factory, pieces, bulk):
+@given(st.lists(st.sampled_from(PIECES), max_size=30))
+def test_any_text_is_read_or_refused(tmp_path_factory, pieces):
     (path := tmp_path_factory.getbasetemp() / "any.csv").write_bytes("".join(pieces).encode())
-    found = outcome(path, bulk, "1")
-    assert found is None or np.isfinite(found[0]).all()
+    found = outcome(path, "1")
+    assert found is None or np.isfinite(found).all()

@@ -1,0 +1,108 @@
+"""Rows that hold the sum, mean, deviation or extremes of the rows above them.
+
+A row is judged by how unlikely its numbers are to agree with those by chance. A label that sets it apart
+lowers the bar, but is not enough, unless it stands where a number should.
+"""
+
+import re
+from itertools import chain
+
+import numpy as np
+
+from svmfleet.core.data import Floats, Ints, Mask
+from svmfleet.tables.table import Column
+
+_REACH = 300  # how many rows below the top, or below a summary, another is looked for
+_FOOT = 10  # the last rows, which are always tried
+_COLUMNS = 12  # that are compared, at most
+_PLAIN, _MARKED, _NAMED = 1e-6, 0.02, 1.01  # the chance of agreeing that is small enough
+_NAMES = re.compile(
+    r"(?i)(grand |sub)?(totals?|summe|sum|gesamt|mean|average|avg|mittelwert|median|min|max|合计|平均值?)\W?"
+)
+
+
+class Summaries:
+    def __init__(self, columns: list[Column], rows: Ints) -> None:
+        """`rows` are the positions in the file, which show the gaps."""
+        self.found = np.zeros(len(rows), np.bool_)
+        self.gaps = np.append(0, np.flatnonzero(np.diff(rows) > 1) + 1)  # the rows that follow one
+        numeric = [column.parsed for column in columns if column.parsed.numeric]
+        usual = next((parsed.mark for parsed in numeric if parsed.mark), ".")
+        self.numbers = [
+            parsed.read_with(parsed.mark or usual) for parsed in numeric[:: -1 - len(numeric) // _COLUMNS]
+        ]
+        self.labels = [columns[0], *[column for column in columns if not column.parsed.numeric][:1]]
+
+    def find(self) -> Mask:
+        count, start, length = len(self.found), 0, 0
+        while self.numbers and start < count:
+            # Blocks are often of one length, so that is tried first.
+            near = chain([min(start + length, count - 1)], range(start + 2, min(start + _REACH, count)))
+            tried = chain(near, range(max(start + _REACH, count - _FOOT), count))
+            end = row = next((row for row in tried if self._sums_up(row, start, row)), count)
+            while row < count and (row == end or self._sums_up(row, start, end)):
+                self.found[row], row = True, row + 1
+            start, length = row, end - start
+        return self.found
+
+    def _sums_up(self, row: int, start: int, end: int) -> bool:
+        """Whether the row sums up those from `start` to `end`, those since a gap, or at the foot all."""
+        foot, named, marked = row >= len(self.found) - _FOOT, False, False
+        for column in self.labels if end > start else ():
+            if not (column.parsed.numeric and column.parsed.values[row] == column.parsed.values[row]):
+                label, above = (
+                    str(column.cells[row]),
+                    [*map(str, column.cells[max(start, end - _FOOT) : end])],
+                )
+                named |= bool(_NAMES.fullmatch(label)) and label not in above
+                marked |= _pattern(label) not in map(_pattern, above) and (
+                    bool(label) or not column.parsed.numeric
+                )
+                if named and column.parsed.numeric:
+                    return True
+        gap = max(start, self.gaps[np.searchsorted(self.gaps, end) - 1])
+        marked |= named or (foot and end in self.gaps[-_FOOT:])
+        bar = _NAMED if (named and foot) or (marked and row > end) else _MARKED if marked else _PLAIN
+        blocks: list[slice | Mask] = [
+            slice(top, end) for top in {start, gap} if end - top >= (2 if marked else 6)
+        ]
+        if foot and start and marked:
+            blocks.append(~self.found & (np.arange(len(self.found)) < end))
+        spare = (len(self.numbers) - 1) // 2 if named else 0
+        return any(self._chance(row, block, spare, marked or row > end) < bar for block in blocks)
+
+    @np.errstate(all="ignore")
+    def _chance(self, row: int, block: slice | Mask, spare: int, any_statistic: bool) -> float:
+        """That of a row of data agreeing so well with one statistic, in all columns but `spare` ones."""
+        chances, misses, compared = np.float64(1), np.int64(0), False
+        for column in self.numbers:
+            value, above = column[row], column[block]
+            if value != value or (above := above[above == above]).size < 2 or (above == value).all():
+                continue
+            n, total, deviation = len(above), above.sum(), above.std(ddof=1)
+            wanted = [total, total / n]
+            if any_statistic:
+                spreads = deviation * np.array([1, deviation, (1 - 1 / n) ** 0.5, n**-0.5, 100 * n / total])
+                wanted += [*spreads, above.min(), above.max(), np.median(above), n]
+            # The row may have been computed before those above were rounded.
+            slack = _rounding(above[:_FOOT]) % 0.5 * np.array([n**0.5, *[n**-0.5] * (len(wanted) - 1)])
+            margin = _rounding(value) + slack + 1e-9 * abs(value)
+            agrees = np.abs(np.array(wanted) - value) <= margin
+            agrees[0] |= agrees[1]  # a row may give sums of some columns and means of others
+            misses, compared = misses + ~agrees, True
+            if misses.min() > spare:
+                return np.inf
+            chances = chances * np.where(
+                agrees, min(1, max(margin[1] / deviation, np.mean(above == value))), 1
+            )
+        return float(np.min(chances, where=misses <= spare, initial=1)) if compared else np.inf
+
+
+def _pattern(label: str) -> str:
+    """Equal for S1 and T20, and for Ann and Bob."""
+    return re.sub(r"\d+", "1", re.sub(r"[^\W\d]+", "a", label))
+
+
+def _rounding(values: Floats) -> float:
+    """Half of the last decimal place that the values use."""
+    return next((0.5 * 10.0**-places for places in range(12) if (values.round(places) == values).all()), 0.0)
