@@ -32,7 +32,7 @@ def describe_best(request: Request, outcome: Outcome) -> Best:
 
 def describe_estimate(request: Request, estimate: Estimate, steps: Compared | None) -> dict[str, Errors]:
     if steps:
-        return _errors(request, *steps.pooled())
+        return _forecast_errors(request, steps)
     baselines = {"constant": estimate.constant, "linear": estimate.linear}
     if request.attachment.last is not None:
         baselines["last_value"] = request.attachment.last[estimate.rows]
@@ -63,7 +63,7 @@ def describe_test(request: Request, predicted: Floats, steps: Compared | None) -
     test = request.attachment.test
     assert test is not None
     baselines = {} if test.last is None else {"last_value": test.last}
-    errors = _errors(request, *(steps.pooled() if steps else (test.y, predicted, baselines)))
+    errors = _forecast_errors(request, steps) if steps else _errors(request, test.y, predicted, baselines)
     return Tested(len(test.y), *_scores(request, test.y, predicted), errors)
 
 
@@ -139,6 +139,15 @@ def _errors(
         target: Errors(own[t], {name: other[t] for name, other in others.items()})
         for t, target in enumerate(request.attachment.schema.targets)
     }
+
+
+def _forecast_errors(request: Request, steps: Compared) -> dict[str, Errors]:
+    errors, within = (_errors(request, *lines) for lines in (steps.pooled(), steps.within_series()))
+    for own, fair in zip(errors.values(), within.values(), strict=True):
+        own.figures["r2"] = fair.figures["r2"]
+        for name, figures in own.baselines.items():
+            figures["r2"] = fair.baselines[name]["r2"]
+    return errors
 
 
 def _reference(y: Floats, classes: int) -> Reference:

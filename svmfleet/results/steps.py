@@ -9,12 +9,13 @@ from msgspec import Struct
 from svmfleet.core.candidate import Preprocessing
 from svmfleet.core.data import Floats
 from svmfleet.core.jobs.job import Estimate
-from svmfleet.core.preprocessing import fit_transform
+from svmfleet.core.preprocessing import fit_transform, mean_and_deviation
 from svmfleet.core.tasks.baselines import baselines
 from svmfleet.options.request import Request
 from svmfleet.results.error_table import BASELINES, figure
 from svmfleet.results.summary import ByStep, Steps
 from svmfleet.tables.forecast.origins import Origins
+from svmfleet.tables.forecast.series import SPAN
 from svmfleet.tables.wording import listed
 
 SEASONAL = "last_season", "last_long_season"
@@ -33,6 +34,18 @@ class Compared(Struct, frozen=True, eq=False):
         """The three again, as (origins × steps, targets)."""
         others = {name: lines(values) for name, values in self.baselines.items()}
         return lines(self.actual), lines(self.predicted), others
+
+    def within_series(self) -> tuple[Floats, Floats, dict[str, Floats]]:
+        """As `pooled`, with each series standardised, so that R² gets no credit for telling them apart."""
+        centre, deviation = np.empty((2, *self.actual.shape[:2], 1))
+        series = self.origins.places // SPAN
+        order = np.argsort(series, kind="stable")
+        for rows in np.split(order, np.flatnonzero(np.diff(series[order])) + 1):
+            centre[rows, :, 0], deviation[rows, :, 0] = mean_and_deviation(lines(self.actual[rows]))
+        deviation[deviation == 0] = np.nan
+        others = {name: (values - centre) / deviation for name, values in self.baselines.items()}
+        actual, predicted = ((values - centre) / deviation for values in (self.actual, self.predicted))
+        return Compared(self.origins, actual, predicted, others).pooled()
 
 
 def lines(values: Floats) -> Floats:

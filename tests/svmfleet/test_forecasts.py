@@ -39,6 +39,12 @@ def test_series_of_unlike_size_are_each_forecast_at_their_own():
     )
 
 
+def test_r2_gets_no_credit_for_telling_series_apart():
+    levels = shops(60).assign(y=np.repeat([1e4, 300, 10], 60) * (1 + 0.02 * noise(180)))
+    errors = svmfleet.tune(levels, group="shop", horizon=2, estimate=True, **QUICK).estimate["y"]
+    assert errors["r2"] < 0.1 and errors["baselines"]["last_value"]["r2"] == pytest.approx(-1, abs=0.5)
+
+
 def test_growth_is_followed_far_beyond_the_training_values():
     frame = pd.DataFrame({"t": MONTHS, "y": 100 * 1.03 ** np.arange(132) * SEASON * (1 + 0.01 * noise(132))})
     result = svmfleet.tune(frame[:108], test=frame[108:], horizon=1, **QUICK)

@@ -9,6 +9,7 @@ from msgspec import Struct
 from svmfleet.tables.limits import LIMITS
 
 Kind = Literal["value", "change", "above_mean", "sine", "cosine"]
+MAX_HORIZON = 10_000
 DIGIT_PATTERNS = {6: "%Y%m", 8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 
 
@@ -47,7 +48,9 @@ class Forecast(Struct, frozen=True):
 
     def __post_init__(self) -> None:
         counts = self.horizon, *self.lags, *self.means, *self.seasons, self.window or 1
-        if not (self.lags and all(1 <= count <= LIMITS["rows"] for count in counts)):
+        if self.horizon > MAX_HORIZON or not (
+            self.lags and all(1 <= count <= LIMITS["rows"] for count in counts)
+        ):
             raise ValueError("the forecast's steps are out of range")
         if not (0 <= self.step < math.inf and all(0 < cycle.period < math.inf for cycle in self.cycles)):
             raise ValueError("the forecast's periods are out of range")

@@ -58,25 +58,29 @@ def training_rows(
     line = arrange(schema, series, times, x[index], y[index])
     index, used = index[line.order], used[index[line.order]]
     kept = used & line.reaches(line.places - forecast.depth)
-    if np.count_nonzero(kept) < 2:
-        raise InputError(f"The series is too short for lags that reach {forecast.depth:,} steps back.")
+    if len(np.unique(line.places[kept] % SPAN)) < (fewest := _fewest_origins(forecast.horizon)):
+        raise InputError(
+            f"The series is too short: {counted(forecast.horizon, 'step')} ahead, from lags that reach"
+            f" {forecast.depth:,} back, takes {forecast.depth + fewest:,} time steps."
+            " Lower --horizon or --lags."
+        )
     notes = [*times.notes, *rows_left_out(table.rows[index[used & ~kept]], "too early to have every lag")]
-    limits.check_shape(np.count_nonzero(kept), len(schema.outputs), "With a column for each step, the table")
+    limits.check_shape(int(kept.sum()), len(schema.outputs), "With a column for each step, the table")
     kept[kept] = _without_a_few_incomplete(line.places[used], line.places[kept], forecast.horizon)
     origins = line.origins(line.places[kept] - 1)
     scored = tuple(Track.of(line.places[used], values) for values in line.y[used].T)
     actual = structs.replace(origins, targets=scored).actual()
-    if np.count_nonzero(~np.isnan(actual[:, :, -1]).all(axis=1)) < 2:
-        raise InputError(
-            f"The series is too short for {counted(forecast.horizon, 'step')} ahead from lags that reach"
-            f" {forecast.depth:,} steps back. Lower --horizon or --lags."
-        )
     steps = origins.places % SPAN
     history = remember(line, origins, table, roles.group, index, times.dated)
     features, notes = line.features(origins.places), notes + _notes(line)
     return Training(
         schema, index[kept], features, origins.scaled(actual), steps - steps.min(), history, tuple(notes)
     )
+
+
+def _fewest_origins(horizon: int) -> int:
+    """For one fold, whose training rows end a horizon before its validation rows, and two of each step."""
+    return max(2 * horizon - 1, horizon + 1)
 
 
 def _times(table: Table, column: int | None, rows: Mask, series: Ints) -> tuple[Times, str]:
@@ -108,6 +112,7 @@ def _describe(
         seasons = find.calendar_seasons(times, interval, length) or find.observed_seasons(
             series, steps, y, length
         )
+        seasons = tuple(season for season in seasons if season + _fewest_origins(options.horizon) < length)
     lags = tuple(range(1, min(max(length // _STEPS_A_LAG, _FEWEST_LAGS), _MOST_LAGS) + 1))
     short = max([_SHORT_MEAN, *seasons[:1]])
     timeless = roles.time is None or options.season == ("none",)

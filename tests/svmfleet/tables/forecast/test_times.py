@@ -62,6 +62,14 @@ def test_the_next_times_are_written_as_the_others(read, load, form):
     assert (np.diff(found.data.time) == 1).all()
 
 
+def test_a_declared_arff_format_orders_the_rows_across_a_century(read, load):
+    rows = "".join(f"{day:%y%m%d},{n}\n" for n, day in enumerate(pd.date_range("1999-12-01", "2000-02-08")))
+    table = read(f'@relation s\n@attribute t date "yyMMdd"\n@attribute y numeric\n@data\n{rows}')
+    schema = load(table, **OPTIONS).schema
+    assert continued(table, schema) == ["2000-02-09", "2000-02-10", "2000-02-11"]
+    assert encode(table, schema).answer(np.zeros((1, 3)))[0] == 69
+
+
 def test_a_frame_s_zone_is_followed_through_a_clock_change(load):
     times = pd.date_range("2024-10-22", "2024-10-27 03:00", freq="h", tz="Europe/Berlin")
     table = from_arrays(frame(times[:-3]))
