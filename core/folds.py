@@ -56,7 +56,8 @@ class FoldKind:
         return not (self.given or self.forward)
 
 
-def fold_kind(data: Dataset) -> FoldKind:
+def fold_kind(data: Dataset, repeats: bool = False) -> FoldKind:
+    """`repeats` says that the groups are rows with the same features, which changes the words alone."""
     if data.roles is not None:
         return FOLD_KINDS["splits"]
     if data.fold is not None:
@@ -64,7 +65,7 @@ def fold_kind(data: Dataset) -> FoldKind:
     if data.time is not None:
         return FOLD_KINDS["time" if data.group is None else "groups in time"]
     if data.group is not None:
-        return FOLD_KINDS["groups"]
+        return FOLD_KINDS["repeats" if repeats else "groups"]
     return FOLD_KINDS["stratified" if data.classes else "shuffled"]
 
 
@@ -202,6 +203,9 @@ FOLD_KINDS = {
     "shuffled": _SHUFFLED,
     "stratified": replace(_SHUFFLED, scheme="stratified {count}-fold cross-validation"),
     "groups": _GROUPS,
+    "repeats": replace(
+        _GROUPS, scheme=f"{_SHUFFLED.scheme}, with repeated rows kept in one fold", covers=_SHUFFLED.covers
+    ),
     "labels": _LABELS,
     "splits": replace(
         _LABELS,

@@ -42,6 +42,7 @@ class Metric:
     from_means: Callable[[Floats, Reference], Floats]
     higher_is_better: bool = False
     for_classes: bool = False
+    offered: bool = True  # in the help; the estimators need a few more
 
     def sums(self, y: Floats, predicted: Floats, reference: Reference) -> Floats:
         """(..., targets, 1 + statistics): the count of known cells, then the sum of each term over them."""
@@ -160,11 +161,21 @@ METRICS = {
     "accuracy": _OF_CLASSES("accuracy", lambda y, predicted, _: [(predicted == y) * 1.0], _mean),
     "balanced-accuracy": _OF_CLASSES("balanced accuracy", _class_hits, _mean_recall),
     "f1": _OF_CLASSES("F1 score (of the rarer of two classes, or else the mean)", _class_counts, _f1),
+    "f1-macro": _OF_CLASSES("mean F1 score of the classes", _class_counts, _mean_f1),
+    "f1-first": _OF_CLASSES(
+        "F1 score of the first class", _class_counts, lambda means, _: _class_f1(means)[..., 0], offered=False
+    ),
+    "f1-second": _OF_CLASSES(
+        "F1 score of the second class",
+        _class_counts,
+        lambda means, _: _class_f1(means)[..., 1],
+        offered=False,
+    ),
 }
 
 
 def metric_names(classes: bool) -> list[str]:
-    return [name for name, metric in METRICS.items() if metric.for_classes == classes]
+    return [name for name, metric in METRICS.items() if metric.for_classes == classes and metric.offered]
 
 
 def default_metric(classes: bool, balanced: bool = False) -> str:

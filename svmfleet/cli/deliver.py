@@ -37,6 +37,7 @@ def deliver(
     result = Result(Request.unpack(job, data, attachment), finished)
     with claimed_folder(result.request, out, overwrite) as folder:
         result.save(folder, overwrite=overwrite)
+    tell(*result.facts.understood)
     show(result, folder, as_json)
 
 

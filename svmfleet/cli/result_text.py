@@ -10,6 +10,9 @@ from svmfleet.results.summary import ByStep, Errors, Summary
 
 
 def recap(summary: Summary) -> Iterator[str]:
+    """Without the notes on how the table was read, which were told before the search."""
+    if summary.linear_wins:
+        yield from (summary.linear_wins, "")
     yield from sentences.chosen_models(summary)
     yield from sentences.leading_features(summary)
     yield from sentences.search_score(summary)
@@ -25,9 +28,9 @@ def recap(summary: Summary) -> Iterator[str]:
         yield f"{sentences.tested_heading(summary.test, summary.metric)}:"
         yield from _errors(summary.test.errors)
         yield from _steps(summary.forecast and summary.forecast.test)
-    if summary.notes:
+    if notes := [note for note in summary.notes if note not in (summary.linear_wins, *summary.understood)]:
         yield ""
-        yield from (f"Note: {note}" for note in summary.notes)
+        yield from (f"Note: {note}" for note in notes)
 
 
 def _errors(errors: dict[str, Errors]) -> list[str]:

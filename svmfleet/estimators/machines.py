@@ -114,11 +114,11 @@ class SVC(ClassifierMixin, _Machine):  # type: ignore[misc]
     class_weight: dict[Any, float] | str | None = None
     decision_function_shape: str = "ovr"
     break_ties: bool = False
-    probability: bool = False
+    probability: bool | str = False
     random_state: Any = None  # changes nothing: the fit has no random step
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        if self.probability:
+        if self.probability and self.probability != "deprecated":  # which is scikit-learn's default
             raise InputError("For probabilities, use CalibratedClassifierCV(SVC(), ensemble=False).")
         if self.break_ties and self.decision_function_shape == "ovo":
             raise InputError("break_ties must be False when decision_function_shape is 'ovo'.")

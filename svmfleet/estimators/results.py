@@ -1,5 +1,6 @@
 """A search's trials as scikit-learn's `cv_results_`, where a higher score is always better."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -7,13 +8,19 @@ import numpy as np
 from svmfleet.result import Result
 
 
-def cv_results(result: Result) -> tuple[dict[str, Any], int]:
-    """A row for each candidate that was tried on all rows and folds, and the winner's position among them."""
-    (winner,) = result.outcome.best
-    job = result.request.job
-    scored = [trial for trial in result.outcome.trials if trial.full]
-    described = [trial for trial in result.trials if trial.full]
-    chooses_kernel = job.search == "auto" and job.kernel is None
+def cv_results(results: Sequence[Result], best: Result) -> tuple[dict[str, Any], int]:
+    """A row for each candidate that was tried on all rows and folds, and the winner's position among them.
+
+    Where the time ran out first, the screening that won has a row too.
+    """
+    winner, job = best.outcome.best[0], best.request.job
+    scored, described = [], []
+    for result in results:
+        for trial, description in zip(result.outcome.trials, result.trials, strict=True):
+            if trial.full or (trial.candidate, trial.loss) == (winner.candidate, winner.loss):
+                scored.append(trial)
+                described.append(description)
+    chooses_kernel = len(results) > 1 or (job.search == "auto" and job.kernel is None)
     params = [trial.params | ({"kernel": trial.kernel} if chooses_kernel else {}) for trial in described]
     table: dict[str, Any] = {"params": params}
     for name in dict.fromkeys(name for row in params for name in row):
@@ -32,7 +39,7 @@ def cv_results(result: Result) -> tuple[dict[str, Any], int]:
     }
     for name in ("status", "preprocessing", "dropped_features"):
         table[name] = [getattr(trial, name) for trial in described]
-    return table, [trial.candidate for trial in scored].index(winner.candidate)
+    return table, [(trial.candidate, trial.loss) for trial in scored].index((winner.candidate, winner.loss))
 
 
 def _column(cells: list[Any]) -> Any:

@@ -1,6 +1,8 @@
 """SVRSearchCV and SVCSearchCV: `svmfleet.tune` behind scikit-learn's interface."""
 
+import warnings
 from dataclasses import KW_ONLY, dataclass
+from functools import cache
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
@@ -14,9 +16,12 @@ from sklearn.model_selection import check_cv
 from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
 import svmfleet
+from svmfleet.core.candidate import Preprocessing
 from svmfleet.core.data import Floats
 from svmfleet.core.errors import InputError
+from svmfleet.core.preprocessing import fit_transform
 from svmfleet.estimators.decisions import decision
+from svmfleet.estimators.grids import gamma_named, runs
 from svmfleet.estimators.inputs import (
     read_amounts,
     read_features,
@@ -26,10 +31,15 @@ from svmfleet.estimators.inputs import (
 )
 from svmfleet.estimators.results import cv_results
 from svmfleet.model.model import Model
+from svmfleet.options.definitions import make_options
+from svmfleet.options.request import request_from_table
+from svmfleet.options.units import parse_duration
+from svmfleet.results.describing import without_support
 from svmfleet.tables.dataset.encode import encode
+from svmfleet.tables.read.arrays import from_arrays
 
 # These estimators' parameters that `tune` does not take under the same name.
-_TRANSLATED = ("cv", "scoring", "n_jobs", "random_state", "class_weight")
+_TRANSLATED = ("params", "kernel", "cv", "scoring", "n_jobs", "random_state", "class_weight")
 
 
 @dataclass(eq=False, repr=False)
@@ -37,10 +47,10 @@ class _Search(BaseEstimator):  # type: ignore[misc]
     _metrics: ClassVar[dict[str, str]]  # by scikit-learn's name for the score; the first is the default
     __metadata_request__fit: ClassVar = {"sample_weight": None, "groups": None}
 
-    params: dict[str, Any] | None = None
+    params: dict[str, Any] | list[dict[str, Any]] | None = None
     _: KW_ONLY
     search: str = "auto"
-    kernel: str | None = None
+    kernel: str | list[str] | None = None
     cv: Any = 5
     scoring: str | None = None
     scale_x: str | None = None
@@ -84,7 +94,7 @@ class _Search(BaseEstimator):  # type: ignore[misc]
             check_is_fitted(self)
         return validate_data(self, X, reset=reset, skip_check_array=True)
 
-    def _tune(self, x: Any, y: NDArray[Any], per_row: dict[str, Any], **options: Any) -> Model:
+    def _tune(self, x: Any, y: NDArray[Any], metric: str, per_row: dict[str, Any], **options: Any) -> Model:
         for name in per_row.keys() - {"sample_weight", "groups"}:
             raise TypeError(f"fit() takes sample_weight and groups, not {name!r}")
         if len(y) < 2:
@@ -93,18 +103,24 @@ class _Search(BaseEstimator):  # type: ignore[misc]
         options |= {
             name: value for name, value in self.get_params(deep=False).items() if name not in _TRANSLATED
         }
-        result = svmfleet.tune(
-            x,
-            y,
-            features=f"1-{self.n_features_in_}",  # so that none is left out as a row number
-            weight=read_weights(per_row.get("sample_weight"), len(y)),
-            metric=self._metrics[self._scoring()],
-            threads=effective_n_jobs(self.n_jobs),
-            seed=seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31 - 1),
-            **_folds(self.cv, x, y, per_row.get("groups")),
-            **options,
-        )
-        self.cv_results_, self.best_index_ = cv_results(result)
+        options |= _folds(self.cv, x, y, per_row.get("groups")) | {
+            "features": f"1-{self.n_features_in_}",  # so that none is left out as a row number
+            "weight": read_weights(per_row.get("sample_weight"), len(y)),
+            "metric": metric,
+            "threads": effective_n_jobs(self.n_jobs),
+            "seed": seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31 - 1),
+        }
+        scaled = cache(lambda: _scaled_features(x, y, options))
+        parts = runs(self.params, self.kernel, lambda name: gamma_named(name, scaled()))
+        if len(parts) > 1 and self.estimate:
+            raise InputError("estimate=True takes one grid and one kernel. For more, use cross_val_score.")
+        if len(parts) > 1 and self.time_limit is not None:
+            options["time_limit"] = parse_duration(self.time_limit) / len(parts)
+        results = [svmfleet.tune(x, y, **options, **part) for part in parts]
+        result = min(results, key=lambda run: (not run.outcome.best[0].full, run.outcome.best[0].loss))
+        for note in without_support(result.request, result.outcome):
+            warnings.warn(note, stacklevel=3)
+        self.cv_results_, self.best_index_ = cv_results(results, result)
         self.best_params_ = self.cv_results_["params"][self.best_index_]
         self.best_score_ = float(self.cv_results_["mean_test_score"][self.best_index_])
         self.n_splits_ = sum(key.startswith("split") for key in self.cv_results_)
@@ -145,7 +161,8 @@ class SVRSearchCV(MultiOutputMixin, RegressorMixin, _Search):  # type: ignore[mi
             )
         x = self._features(X, reset=True)
         amounts = read_amounts(y, len(x), blanks=True)
-        self.model_ = self._tune(x, amounts[:, 0] if amounts.shape[1] == 1 else amounts, params)
+        metric = self._metrics[self._scoring()]
+        self.model_ = self._tune(x, amounts[:, 0] if amounts.shape[1] == 1 else amounts, metric, params)
         return self
 
     def predict(self, X: Any) -> Floats:
@@ -163,7 +180,12 @@ class SVCSearchCV(ClassifierMixin, _Search):  # type: ignore[misc]
     A higher `best_score_` is better.
     """
 
-    _metrics: ClassVar = {"accuracy": "accuracy", "balanced_accuracy": "balanced-accuracy"}
+    _metrics: ClassVar = {
+        "accuracy": "accuracy",
+        "balanced_accuracy": "balanced-accuracy",
+        "f1": "f1",
+        "f1_macro": "f1-macro",
+    }
 
     class_weight: dict[Any, float] | str | None = None
 
@@ -177,11 +199,33 @@ class SVCSearchCV(ClassifierMixin, _Search):  # type: ignore[misc]
         fixed = None if balanced else self.class_weight
         _, weight = weigh_classes(fixed, params.get("sample_weight"), classes, codes)
         # Codes, because a table's reader would take a class named "NA" for a blank.
-        model = self._tune(x, codes, params | {"sample_weight": weight}, model="svc", class_weight=balanced)
+        model = self._tune(
+            x,
+            codes,
+            self._metric(classes),
+            params | {"sample_weight": weight},
+            model="svc",
+            class_weight=balanced,
+        )
         self.classes_ = classes[np.array(model.schema.classes)]
         schema = structs.replace(model.schema, classes=tuple(self.classes_.tolist()))
         self.model_ = structs.replace(model, schema=schema)
         return self
+
+    def _scoring(self) -> str:
+        return (
+            "balanced_accuracy"
+            if self.scoring is None and self.class_weight == "balanced"
+            else super()._scoring()
+        )
+
+    def _metric(self, classes: NDArray[Any]) -> str:
+        """scikit-learn's f1 is that of the class 1, however common it is."""
+        if self._scoring() != "f1":
+            return self._metrics[self._scoring()]
+        if len(classes) > 2 or 1 not in classes.tolist():
+            raise InputError('scoring="f1" needs two classes, of which one is 1. Use "f1_macro".')
+        return "f1-first" if classes[0] == 1 else "f1-second"
 
     def decision_function(self, X: Any) -> Floats:
         """For two classes, a vector that is positive for the second. For more, a column a class."""
@@ -192,6 +236,14 @@ class SVCSearchCV(ClassifierMixin, _Search):  # type: ignore[misc]
     def predict(self, X: Any) -> NDArray[Any]:
         x = self._features(X, reset=False)
         return self.model_.predict(x).astype(self.classes_.dtype, copy=False)
+
+
+def _scaled_features(x: Any, y: NDArray[Any], options: dict[str, Any]) -> Floats:
+    """As the kernel sees them."""
+    chosen = make_options({name: options.get(name) for name in ("features", "model", "scale_x", "pca")})
+    request = request_from_table(from_arrays(x, y, options=chosen), chosen)
+    data, how = request.data, request.job.preprocessing or Preprocessing()
+    return fit_transform(data.x, data.categorical, (), how)(data.x)
 
 
 def _folds(cv: Any, x: Any, y: NDArray[Any], groups: Any) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from svmfleet.core.data import Dataset, Floats
 from svmfleet.core.errors import InputError
 from svmfleet.core.kernels import KERNELS
 from svmfleet.core.search.space import Space
+from svmfleet.estimators.grids import gamma_named
 from svmfleet.options.params import parse_params
 from svmfleet.single_fit import SingleFit, Solution
 
@@ -65,10 +66,8 @@ def _parameters(given: Mapping[str, Any]) -> _Parameters:
 def _candidate(parameters: _Parameters, x: Floats) -> Candidate:
     names = ("C", "epsilon", "nu", *KERNELS[parameters.kernel].parameters)
     values = {name: getattr(parameters, name) for name in names}
-    if values.get("gamma") == "scale":
-        values["gamma"] = 1 / (x.shape[1] * float(x.var()) or 1.0)
-    elif values.get("gamma") == "auto":
-        values["gamma"] = 1 / x.shape[1]
+    if isinstance(values.get("gamma"), str):
+        values["gamma"] = gamma_named(values["gamma"], x)
     axes = parse_params({name: (value,) for name, value in values.items()})
     base = msgspec.structs.replace(_AS_GIVEN, kernel=parameters.kernel)
     return Space(base, axes).candidate([axis.values[0] for axis in axes])

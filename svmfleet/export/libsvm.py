@@ -63,10 +63,9 @@ def _indices(schema: Schema) -> tuple[Ints, int]:
         raise _refusal("its indices start at 0, and those of svm-scale at 1")
     others = [name for name in schema.columns if name not in schema.targets]
     place = {name: index for index, name in enumerate(others, 1)}
-    width = len(others) + len(schema.features) - len(schema.inputs)
-    return np.array(
-        [*(place[column.name] for column in schema.inputs), *range(len(others) + 1, width + 1)]
-    ), width
+    read = [place[column.name] for column in schema.inputs if not column.stamp]
+    width = len(others) + len(schema.features) - len(read)
+    return np.array([*read, *range(len(others) + 1, width + 1)]), width
 
 
 def _check_expressible(expansion: Expansion, schema: Schema) -> None:

@@ -17,12 +17,14 @@ from svmfleet.model.model import FILE_NAME
 from svmfleet.options.jobfile import job_file_text
 from svmfleet.options.request import Request
 from svmfleet.results.findings import Findings
+from svmfleet.results.held_out import held_out_columns
 from svmfleet.results.trials import trial_columns
 from svmfleet.storage import drafts
 from svmfleet.tables.write import write_table
 
 _SUMMARY = "result.json"
 _REPORT = "report.html"
+_HELD_OUT = "held_out.csv"
 _PREFIX = "svmfleet-result"
 
 
@@ -35,6 +37,7 @@ def _summary_text(result: Findings) -> str:
 _WRITERS: dict[str, Callable[[Findings, Path], object]] = {
     FILE_NAME: lambda result, path: path.write_bytes(modelfile.pack(result.model)),
     "trials.csv": lambda result, path: write_table(path, trial_columns(result.trials, result.model.targets)),
+    _HELD_OUT: lambda result, path: write_table(path, held_out_columns(result)),
     "job.toml": lambda result, path: path.write_text(
         job_file_text(result.request.attachment.options), "utf-8"
     ),
@@ -45,10 +48,11 @@ _WRITERS: dict[str, Callable[[Findings, Path], object]] = {
 def write_folder(result: Findings, folder: Path, overwrite: bool) -> None:
     check_free(folder, overwrite)
     _make(folder)
-    with drafts([folder / name for name in _WRITERS]) as paths:
-        for write, path in zip(_WRITERS.values(), paths, strict=True):
-            write(result, path)
-        for name in (_SUMMARY, _REPORT):  # so that no old file ever passes for part of the new result
+    names = [name for name in _WRITERS if name != _HELD_OUT or result.outcome.estimate]
+    with drafts([folder / name for name in names]) as paths:
+        for name, path in zip(names, paths, strict=True):
+            _WRITERS[name](result, path)
+        for name in (_SUMMARY, _REPORT, _HELD_OUT):  # so that no old file passes for part of the new result
             (folder / name).unlink(missing_ok=True)
     if result.request.attachment.options.report:
         _draw_report(result, folder / _REPORT)

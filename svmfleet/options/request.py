@@ -13,8 +13,9 @@ from msgspec import Struct, structs
 from svmfleet.core.candidate import ModelName, Preprocessing
 from svmfleet.core.data import TRAIN, VALIDATE, Dataset, Floats, Ints
 from svmfleet.core.errors import InputError, SvmfleetError, TargetError
+from svmfleet.core.folds import fold_kind
+from svmfleet.core.jobs.checks import check, check_tube
 from svmfleet.core.jobs.job import Job
-from svmfleet.core.jobs.plan import check
 from svmfleet.core.metrics import default_metric
 from svmfleet.options.definitions import JobOptions
 from svmfleet.options.params import parse_params
@@ -22,11 +23,13 @@ from svmfleet.options.units import parse_duration
 from svmfleet.protocol import codec
 from svmfleet.tables.dataset.encode import encode_test
 from svmfleet.tables.dataset.prepare import prepare
+from svmfleet.tables.dataset.repeats import repeated_rows
 from svmfleet.tables.forecast.history import History
 from svmfleet.tables.forecast.origins import Origins
 from svmfleet.tables.read.files import read_new_rows, read_table
 from svmfleet.tables.schema import Schema
 from svmfleet.tables.table import Table
+from svmfleet.tables.wording import counted
 
 Splits = Sequence[tuple[Any, Any]]  # the positions of each split's training rows and validation rows
 
@@ -52,6 +55,8 @@ class Attachment(Struct, frozen=True, eq=False):
     flat: bool  # whether predictions are a vector rather than a matrix
     format: int = 1
     history: History | None = None  # of a forecast
+    left_out: tuple[str, ...] = ()  # the lines of `understood` that belong among the notes
+    repeats: bool = False  # the data set's groups are not the user's, but rows with the same features
 
 
 @dataclass(frozen=True)
@@ -92,6 +97,12 @@ def request_from_table(
         data = structs.replace(
             data, roles=np.ascontiguousarray(_roles(splits, len(table))[:, prepared.index])
         )
+    understood = prepared.summary
+    repeats = repeated_rows(data) if fold_kind(data).shuffled and data.group is None else None
+    if repeats is not None:
+        data = structs.replace(data, group=repeats)
+        count = counted(len(repeats) - int(repeats.max()) - 1, "row")
+        understood += (f"Kept in one fold with another that has the same features: {count}.",)
     job = make_job(options, prepared.model, prepared.gap)
     _check_by_name(job, data, schema)
     test = None
@@ -115,10 +126,12 @@ def request_from_table(
             prepared.rows,
             None,
             test,
-            tuple(prepared.summary),
+            understood,
             hints,
             flat,
             history=prepared.history,
+            left_out=prepared.left_out,
+            repeats=repeats is not None,
         ),
     )
 
@@ -150,6 +163,7 @@ def _check_by_name(job: Job, data: Dataset, schema: Schema) -> None:
     """The core knows the targets by number only."""
     try:
         check(job, data)
+        check_tube(job, data.y)
     except TargetError as error:
         raise InputError(error.wording.format(repr(schema.outputs[error.target]))) from None
 

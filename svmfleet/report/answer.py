@@ -17,6 +17,8 @@ _HOW_TO_ESTIMATE = " A search with --estimate measures it."
 
 def sections(result: Findings) -> Iterator[Section]:
     summary = result.facts
+    if summary.linear_wins:
+        yield Section("A simpler model does better", summary.linear_wins)
     if summary.estimate and summary.estimate_basis:
         text = (
             f"{sentences.estimate_heading(summary.estimate_basis)}. The rows took no part in the search or"
@@ -30,8 +32,8 @@ def sections(result: Findings) -> Iterator[Section]:
         text = f"{sentences.tested_heading(summary.test, summary.metric)}."
         yield Section("Error on the test rows", text, [_errors(summary.test.errors)])
     yield _model(result)
-    if result.notes:
-        yield Section("Notes", notes=result.notes)
+    if notes := [note for note in summary.notes if note != summary.linear_wins]:
+        yield Section("Notes", notes=notes)
 
 
 def _errors(errors: dict[str, Errors]) -> TextTable:

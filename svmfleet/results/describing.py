@@ -11,6 +11,7 @@ from svmfleet.core.metrics import METRICS, Reference
 from svmfleet.core.model import Expansion
 from svmfleet.core.preprocessing import varimax_loadings
 from svmfleet.options.request import Request
+from svmfleet.results.error_table import FIGURES, figure
 from svmfleet.results.steps import Compared
 from svmfleet.results.summary import Basis, Best, Choice, Errors, Tested
 from svmfleet.results.trials import dropped_features, parameters
@@ -39,6 +40,23 @@ def describe_estimate(request: Request, estimate: Estimate, steps: Compared | No
     return _errors(request, request.data.y[estimate.rows], estimate.predicted, baselines)
 
 
+def linear_wins(request: Request, errors: dict[str, Errors]) -> str | None:
+    """A sentence on the targets for which the linear baseline is both better and of some use."""
+    classes, metric = bool(request.data.classes), request.job.metric
+    name = metric.replace("-", "_")
+    if not all(name in own.baselines["linear"] for own in errors.values()) or name == "r2":
+        name, metric = ("accuracy", "accuracy") if classes else ("rmse", "rmse")
+    sign, won = -1 if METRICS[metric].higher_is_better else 1, []
+    for target, own in errors.items():
+        linear, others = own.baselines["linear"][name], (own.figures[name], own.baselines["constant"][name])
+        if figure(linear) != figure(others[0]) and all(sign * linear < sign * other for other in others):
+            won.append(f"{target} ({FIGURES[name]} {figure(linear)} against {figure(others[0])})")
+    if not won or request.attachment.history:  # a forecast says at which steps
+        return None
+    kind = "Logistic" if classes else "Linear"
+    return f"{kind} regression does better than this model on held-out rows, for {listed(won, 4)}."
+
+
 def unbeaten_guesses(errors: dict[str, Errors]) -> Iterator[str]:
     """Notes on the targets whose estimate is no better than a baseline that learns nothing."""
 
@@ -54,9 +72,26 @@ def unbeaten_guesses(errors: dict[str, Errors]) -> Iterator[str]:
             yield f"For {listed(targets)}, the model does no better on held-out rows than {guess}."
 
 
+def without_support(request: Request, outcome: Outcome) -> Iterator[str]:
+    """Notes on the models that are a constant because their tube holds every row."""
+    for choice in describe_best(request, outcome).choices:
+        if not choice.support_vectors and "epsilon" in choice.params:
+            scaled = choice.preprocessing.scale_y == "standard"
+            unit = " standard deviations of the target" if scaled else ""
+            yield (
+                f"The model of {listed(choice.targets)} has no support vectors, so it predicts a constant:"
+                f" every row lies within epsilon, {choice.params['epsilon']:.4g}{unit}."
+            )
+
+
 def describe_basis(request: Request, estimate: Estimate) -> Basis:
     scores = _scores(request, request.data.y[estimate.rows], estimate.predicted)
-    return Basis(estimate.method, fold_kind(request.data).covers, len(estimate.rows), *scores)
+    return Basis(
+        estimate.method,
+        fold_kind(request.data, request.attachment.repeats).covers,
+        len(estimate.rows),
+        *scores,
+    )
 
 
 def describe_test(request: Request, predicted: Floats, steps: Compared | None) -> Tested:
@@ -83,7 +118,7 @@ def describe_folds(request: Request) -> str:
     """The search's folds, such as "shuffled 5-fold cross-validation"."""
     job, data = request.job, request.data
     count = fold_count(data, split_rows(data, Split())[0], job.folds, job.gap)
-    kind = fold_kind(data)
+    kind = fold_kind(data, request.attachment.repeats)
     gap = f", with a gap of {counted(job.gap, 'time step')}" if job.gap and kind.forward else ""
     return kind.scheme.format(count=count, s="s" * (count != 1)) + gap
 

@@ -95,7 +95,13 @@ class Findings:
         held_out, predicted = outcome.estimate, self.test_predictions
         estimate = held_out and describing.describe_estimate(request, held_out, self.held_out_steps)
         by_step = steps.describe_steps(request, self.held_out_steps, self.test_steps)
-        unbeaten = *describing.unbeaten_guesses(estimate or {}), *steps.lost_steps(by_step)
+        unbeaten = (
+            *describing.without_support(request, outcome),
+            *describing.unbeaten_guesses(estimate or {}),
+            *steps.lost_steps(by_step),
+        )
+        linear_wins = describing.linear_wins(request, estimate or {})
+        notes = *unbeaten, *request.attachment.left_out, *request.attachment.hints, *outcome.notes
         return Summary(
             rows=len(request.data.y),
             features=schema.features,
@@ -112,7 +118,9 @@ class Findings:
             estimate=estimate,
             estimate_basis=held_out and describing.describe_basis(request, held_out),
             test=None if predicted is None else describing.describe_test(request, predicted, self.test_steps),
-            notes=(*unbeaten, *request.attachment.hints, *outcome.notes, *self.finished.notes),
+            linear_wins=linear_wins,
+            understood=request.attachment.understood,
+            notes=(*filter(None, [linear_wins]), *notes, *self.finished.notes),
             seconds=self.finished.seconds,
             work=self.finished.work,
             forecast=by_step,

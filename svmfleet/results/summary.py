@@ -91,6 +91,8 @@ class Summary(Struct, frozen=True, kw_only=True):
     estimate: dict[str, Errors] | None
     estimate_basis: Basis | None
     test: Tested | None
+    linear_wins: str | None  # says so, if it does; this is also the first of the notes
+    understood: tuple[str, ...]  # how the table was read
     notes: tuple[str, ...]
     seconds: Seconds
     work: tuple[Work, ...]

@@ -9,7 +9,7 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from svmfleet.core.data import Floats
-from svmfleet.tables.forecast.description import Forecast, Source
+from svmfleet.tables.forecast.description import CalendarPart, Forecast, Source
 
 Label = bool | int | float | str
 Mark = Literal[".", ","]
@@ -40,6 +40,8 @@ class Input(Struct, frozen=True, omit_defaults=True):
     categories: tuple[Label, ...] | None = None  # a category's code is its position here
     date: bool = False  # counted in seconds
     known_ahead: bool = False  # in a forecast: taken at each step ahead, not at its latest known value
+    stamp: str = ""  # the column of time stamps that it is made from, unless new rows have it by its name
+    part: CalendarPart | None = None  # of that stamp
 
 
 class Schema(Struct, frozen=True, dict=True):
@@ -56,7 +58,7 @@ class Schema(Struct, frozen=True, dict=True):
         """What each column of the data set's x is made from. The inputs come first, one feature each."""
         names = [column.name for column in self.inputs]
         if not self.forecast:
-            return tuple(Source(name, name, 0) for name in names)
+            return tuple(Source(c.name, c.stamp or c.name, 0, c.part or "value") for c in self.inputs)
         planned = [column.name for column in self.inputs if column.known_ahead]
         late = [column.name for column in self.inputs if not column.known_ahead]
         numeric = [column.name for column in self.inputs if column.categories is None]
@@ -99,7 +101,7 @@ class Schema(Struct, frozen=True, dict=True):
     @cached_property
     def plain(self) -> bool:
         """Whether a matrix of numbers, one column a feature, needs no encoding."""
-        dated = any(column.date for column in self.inputs)
+        dated = any(column.date or column.stamp for column in self.inputs)
         return not (self.forecast or self.categories or dated or self.notation.blank)
 
     @cached_property

@@ -52,7 +52,7 @@ def understand(table: Table, options: Options) -> dict[str, Any]:
     return {
         "understood": attachment.understood,
         "hints": attachment.hints,
-        "inputs": [column.name for column in attachment.schema.inputs],
+        "inputs": [column.stamp or column.name for column in attachment.schema.inputs],
     }
 
 

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from msgspec import Struct, structs
 
 from svmfleet.core.data import Floats, Ints, Mask
 from svmfleet.core.errors import InputError
+from svmfleet.tables.dataset.calendar import calendar_values, read_clock
 from svmfleet.tables.dataset.description import blank_counts, rows_left_out
 from svmfleet.tables.dataset.features import side_by_side
 from svmfleet.tables.dataset.matching import match_columns
@@ -18,7 +20,7 @@ from svmfleet.tables.forecast.origins import Origins
 from svmfleet.tables.parse.columns import read_numbers, recode
 from svmfleet.tables.parse.dates import read_dates
 from svmfleet.tables.read.arrays import from_arrays
-from svmfleet.tables.schema import Schema
+from svmfleet.tables.schema import Input, Schema
 from svmfleet.tables.table import Table
 from svmfleet.tables.wording import listed, shown
 
@@ -111,7 +113,14 @@ def _read(table: Table, schema: Schema, scored: bool) -> Part:
             notes.append(f"New categories in {name}, {effect}: {listed([shown(label) for label in new])}.")
         return codes
 
-    x = side_by_side([values(c.name, c.categories, c.date) for c in schema.inputs], len(table))
+    clock = cache(lambda stamp: read_clock(table, found[stamp]))
+
+    def feature(own: Input) -> Floats:
+        if own.part and own.name not in found and own.stamp in found:
+            return calendar_values(clock(own.stamp), own.part)
+        return values(own.name, own.categories, own.date)
+
+    x = side_by_side([feature(own) for own in schema.inputs], len(table))
     targets = schema.targets if scored or schema.forecast else ()
     y = side_by_side([values(name, schema.classes) for name in targets], len(table))
     if not schema.forecast and (blanks := blank_counts(x, schema.features)):

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from svmfleet.core.data import Dataset, Floats
+from svmfleet.tables.dataset.repeats import cell_keys, row_keys
 from svmfleet.tables.parse.columns import loosely
 from svmfleet.tables.schema import Label, Schema
 from svmfleet.tables.wording import listed, shown
@@ -13,9 +14,9 @@ from svmfleet.tables.wording import listed, shown
 _SAMPLE = 2_000  # rows that settle a correlation
 _TWIN = 0.97  # the correlation from which a feature nearly equals a target
 _FOLLOWS = 0.7  # the correlation between neighbouring rows from which a target follows their order
-_REPLICATES = 0.05  # the share of rows that repeat another
 _STRAY = 30  # how many of the other rows' standard deviations a stray value lies beyond them
 _RETESTS = 0.3  # the share of rows that repeat another in all features but one
+_DESIGN_LEVELS = 5  # or the root of the rows, if that is more
 _RETEST_FEATURES = 4  # with fewer, such rows are what any grid of settings has
 
 
@@ -25,7 +26,7 @@ def find_hints(data: Dataset, schema: Schema) -> tuple[str, ...]:
         hints += _stray_targets(data, schema)
     if len(data.x) >= 10 and not schema.forecast:
         hints += _twins(data, schema)
-        if data.group is None and data.fold is None and data.time is None:
+        if data.group is None and data.fold is None and data.time is None and not _is_designed(data.x):
             hints += [*_replicates(data, schema), *_row_order(data, schema)]
     return tuple(hints)
 
@@ -81,19 +82,15 @@ def _twins(data: Dataset, schema: Schema) -> Iterator[str]:
             )
 
 
+def _is_designed(x: Floats) -> bool:
+    """Whether each feature has a few set levels. Such rows differ in one at a time, and come in an order."""
+    most = max(_DESIGN_LEVELS, len(x) ** 0.5)
+    return all(len(np.unique(column)) <= most for column in x.T)
+
+
 def _replicates(data: Dataset, schema: Schema) -> Iterator[str]:
     rows = len(data.x)
-    mix = np.sqrt(np.arange(2, data.x.shape[1] + 2) * np.pi)
-    sums = np.einsum("ij,j->i", data.x, mix)
-    if (blank := np.isnan(sums)).any():
-        sums[blank] = np.einsum("ij,j->i", np.nan_to_num(data.x[blank], nan=np.e), mix)
-    repeats = rows - len(np.unique(sums))
-    if repeats >= max(3, _REPLICATES * rows):
-        yield (
-            f"{repeats:,} of {rows:,} rows repeat the features of another. If they are replicates, name the "
-            "features in both --group and --features, or the error will look too small."
-        )
-    elif (column := _retested(data.x[:_SAMPLE])) is not None:
+    if (column := _retested(data.x[:_SAMPLE])) is not None:
         yield (
             f"Many rows differ from another in {schema.features[column]} alone. If they are tests of one "
             "specimen, the error on new specimens will be larger. To estimate it, name the other features in "
@@ -107,11 +104,10 @@ def _replicates(data: Dataset, schema: Schema) -> Iterator[str]:
 
 def _retested(x: Floats) -> int | None:
     """The feature, such as a specimen's age, without which most rows would repeat another."""
-    rows, features = x.shape
-    if features < _RETEST_FEATURES:
+    if x.shape[1] < _RETEST_FEATURES:
         return None
-    bits = (x + 0.0).view(np.uint64)  # whole numbers, so that taking one from a row's sum is exact
-    cells = (bits ^ (bits >> 32)) * np.random.default_rng(0).integers(2**63, size=features, dtype=np.uint64)
+    cells = cell_keys(x[np.unique(row_keys(x), return_index=True)[1]])
+    rows = len(cells)
     others = np.sort(cells.sum(axis=1) - cells.T)
     repeats = np.count_nonzero(others[:, 1:] == others[:, :-1], axis=1)
     return int(repeats.argmax()) if _RETESTS * rows <= repeats.max() <= rows - 10 else None

@@ -13,7 +13,7 @@ def match_columns(table: Table, schema: Schema, scored: bool) -> tuple[dict[str,
 
     Only a LIBSVM file may lack a feature, which is then zero.
     """
-    needed = [column.name for column in schema.inputs]
+    needed = [c.stamp if c.stamp and c.name not in table.names else c.name for c in schema.inputs]
     if schema.forecast:
         needed += [*schema.forecast.timed, *schema.forecast.series]
     if scored or schema.forecast:

@@ -1,6 +1,9 @@
 """The columns that weigh, group and order rows. A row that is used needs a value in each."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from svmfleet.core.data import Floats, Ints, Mask
 from svmfleet.core.errors import InputError
@@ -43,5 +46,5 @@ def require(table: Table, column: int, values: Floats, rows: Mask, use: str) -> 
         raise table.fault(blank.argmax(), column, f"is blank, but each row needs {use}.")
 
 
-def ranks(values: Floats | Ints) -> Ints:
+def ranks(values: NDArray[np.number[Any]]) -> Ints:
     return np.unique(values, return_inverse=True)[1].astype(np.int64)

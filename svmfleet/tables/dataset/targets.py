@@ -64,10 +64,14 @@ def _model_for(reading: Reading, name: str, rows: Mask) -> ModelName:
     values = reading.numbers()[rows]
     distinct = np.unique(values[~np.isnan(values)])
     if 2 < len(distinct) <= _MOST_CODES and (distinct == distinct.round()).all():
-        raise Question(
-            f"Target {name} has {len(distinct)} whole values from {distinct[0]:g} to {distinct[-1]:g}, which "
-            "could be classes or amounts. Give --model svc for classes, or --model eps-svr for amounts.",
-            "model",
-            ("svc", "eps-svr"),
-        )
+        raise classes_or_amounts(name, distinct)
     return "svc" if len(distinct) == 2 else "eps-svr"
+
+
+def classes_or_amounts(name: str, distinct: Floats) -> Question:
+    return Question(
+        f"Target {name} has {len(distinct)} whole values from {distinct[0]:g} to {distinct[-1]:g}, which "
+        "could be classes or amounts. Give --model svc for classes, or --model eps-svr for amounts.",
+        "model",
+        ("svc", "eps-svr"),
+    )

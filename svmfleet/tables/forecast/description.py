@@ -8,7 +8,8 @@ from msgspec import Struct
 
 from svmfleet.tables.limits import LIMITS
 
-Kind = Literal["value", "change", "above_mean", "sine", "cosine"]
+CalendarPart = Literal["hour", "weekday", "season"]
+Kind = Literal["value", "change", "above_mean", "sine", "cosine"] | CalendarPart
 MAX_HORIZON = 10_000
 DIGIT_PATTERNS = {6: "%Y%m", 8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 

@@ -39,7 +39,10 @@ def read_table(path: Path, options: ReadOptions) -> Table:
 
 def read_new_rows(path: Path, options: ReadOptions, schema: Schema, scored: bool = False) -> Table:
     """A table for a model to predict, of which no row is dropped; or, if `scored`, to be tested on."""
-    names = (*(column.name for column in schema.inputs), *(schema.targets if schema.forecast else ()))
+    names = (
+        *(column.stamp or column.name for column in schema.inputs),
+        *(schema.targets if schema.forecast else ()),
+    )
     return _read(
         path, options, Purpose(names if schema.named else (), schema, not (scored or schema.forecast))
     )

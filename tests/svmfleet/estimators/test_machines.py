@@ -249,3 +249,11 @@ def test_without_scikit_learn_the_import_says_what_to_install():
     code = "import sys; sys.modules['sklearn'] = None; import svmfleet; svmfleet.export; svmfleet.estimators"
     ran = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert ran.stderr.splitlines()[-1].startswith("ImportError: svmfleet.estimators needs scikit-learn")
+
+
+@MACHINES
+def test_scikit_learn_s_own_defaults_are_taken(machine):
+    X, y = np.arange(20.0)[:, None], np.arange(20) // 10
+    theirs = getattr(svm, machine.__name__)()
+    ours = machine(**theirs.get_params())
+    assert ours.fit(X, y).predict(X) == pytest.approx(theirs.fit(X, y).predict(X), abs=0.01)

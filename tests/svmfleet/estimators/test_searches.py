@@ -7,12 +7,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.stats
 import sklearn
 from lab import Lab
 from sklearn import model_selection as selection
 from sklearn import svm
 from sklearn.base import clone
-from sklearn.datasets import dump_svmlight_file, load_iris
+from sklearn.datasets import dump_svmlight_file, load_breast_cancer, load_iris
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import estimator_checks
@@ -95,6 +96,53 @@ def test_the_classifier_is_a_grid_search_over_a_scaler_and_svc(scoring, weights)
     assert ours.classes_.tolist() == theirs.classes_.tolist()
     np.testing.assert_array_equal(ours.predict(X), theirs.predict(X), strict=True)
     assert ours.decision_function(X) == pytest.approx(theirs.decision_function(X), abs=0.01)
+
+
+@pytest.mark.parametrize(
+    "grid",
+    [
+        {"kernel": ["rbf", "linear"], "C": [0.01, 3], "gamma": ["scale", "auto", 2]},
+        [
+            {"kernel": ["linear"], "C": [0.01, 0.1]},
+            {"kernel": ["rbf"], "C": np.array([1, 8]), "gamma": ["scale"]},
+        ],
+    ],
+    ids=["kernels", "grids"],
+)
+def test_a_grid_is_taken_as_grid_search_takes_it(waves, grid):
+    X, Y = waves(100)
+    X, y = 2 * X, Y[:, 0] > np.median(Y[:, 0])
+    cv = selection.KFold(4)
+    ours = SVCSearchCV(grid, search="grid", scale_x="none", cv=cv, n_jobs=1).fit(X, y)
+    theirs = selection.GridSearchCV(svm.SVC(), grid, cv=cv).fit(X, y)
+    assert ours.best_score_ == pytest.approx(theirs.best_score_, abs=0.011)
+    assert ours.best_params_["kernel"] == theirs.best_params_["kernel"]
+    assert np.isclose(ours.cv_results_["param_gamma"], 1 / (X.shape[1] * X.var())).any()
+    assert set(ours.cv_results_["param_kernel"]) == {"rbf", "linear"}
+
+
+@pytest.mark.parametrize(("scoring", "labels"), [("f1", [0, 1]), ("f1", [1, 2]), ("f1_macro", ["a", "b"])])
+def test_f1_is_scikit_learn_s(scoring, labels):
+    X, codes = load_breast_cancer(return_X_y=True)
+    X, y, cv = X[:, :2], np.array(labels)[codes], [(np.arange(300), np.arange(300, 569))]
+    ours = classifier(scoring=scoring, cv=cv, scale_x="none").fit(X, y)
+    theirs = selection.GridSearchCV(svm.SVC(), CLASS_GRID, scoring=scoring, cv=cv).fit(X, y)
+    assert ours.best_score_ == pytest.approx(theirs.best_score_, abs=0.005)
+
+
+def test_a_search_that_the_time_cuts_short_gives_its_best_screening(waves):
+    X, Y = waves(3000)
+    search = SVRSearchCV(time_limit=0.001, n_jobs=1).fit(X, Y[:, 0])
+    assert search.cv_results_["rank_test_score"][search.best_index_] == 1
+    assert search.score(X, Y[:, 0]) > 0
+
+
+def test_a_constant_that_wins_is_explained():
+    X, y = np.arange(40.0)[:, None], np.resize([1.0, -1.0], 40)
+    search = SVRSearchCV({"C": [100], "gamma": [300], "epsilon": [0, 2]}, search="grid", n_jobs=1)
+    with pytest.warns(UserWarning, match="no support vectors.* epsilon, 2 standard deviations"):
+        search.fit(X, y)
+    assert "no support vectors" in search.notes_[0]
 
 
 def test_it_is_tune_with_errors_negated(waves):
@@ -182,7 +230,14 @@ def test_a_fleet_gives_the_local_answer(waves, tmp_path, monkeypatch):
         ({"model": "svc"}, "SVCSearchCV"),
         ({"cv": []}, "no splits"),
         ({"cv": 1}, "folds cannot be 1"),
-        ({"params": {"gamma": ["scale"]}}, "params"),
+        ({"params": {"gamma": ["wide"]}}, "gamma in params must be numbers"),
+        ({"params": {"svr__C": [1]}}, "write 'C' for 'svr__C'"),
+        ({"params": {"C": scipy.stats.loguniform(1, 10)}}, "cannot be a distribution"),
+        ({"params": {"tol": [1e-3]}}, "no parameter 'tol'"),
+        ({"params": [1, 2]}, "params must be a dict"),
+        ({"kernel": ["rbf", "precomputed"]}, "not 'precomputed'"),
+        ({"kernel": ["rbf", "linear"], "estimate": True}, "one grid and one kernel"),
+        ({"params": {"epsilon": [5, 10, 20]}}, "no support vectors.* standard deviations"),
         ({"search": "bayes"}, "no search 'bayes'"),
     ],
     ids=str,

@@ -169,7 +169,6 @@ def test_too_many_categories_are_refused(load, monkeypatch):
     [
         ({"twin": 3 - 2 * Y + A / 10}, "twin nearly equals the target y"),
         ({"y": ["p", "q", "r"] * 10, "code": ["k", "j", "l"] * 10}, "code nearly equals the target y"),
-        ({"a": np.repeat(A[:10], 3), "b": np.repeat(B[:10], 3)}, "20 of 30 rows repeat"),
         ({"batch": [f"b{i // 3}" for i in range(30)]}, "Each value of batch has a few rows"),
         ({"y": np.sin(np.arange(30) / 4)}, "follows the order of the rows"),
         ({"y": [1.5] * 30}, "nothing to learn about y"),

@@ -1,0 +1,43 @@
+"""What a result says beyond its errors."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import svmfleet
+
+ONE = {"search": "grid", "params": {"C": [10], "gamma": [0.3]}, "threads": 1}
+FLAGS = "--target y --search grid --param C=10 --param gamma=0.3 --param epsilon=0.1 --threads 1 --out r"
+
+
+def test_held_out_csv_gives_the_estimate_row_by_row(cli, waves):
+    X, Y = waves(60)
+    frame = pd.DataFrame(X).add_prefix("x").assign(y=[None, *Y[1:, 0]])
+    frame.to_csv("d.csv", index=False)
+    assert cli("tune d.csv", FLAGS).status == 0
+    rows = pd.read_csv("r/held_out.csv")
+    assert rows.row.tolist() == list(range(3, 62)) and rows.y.tolist() == pytest.approx(Y[1:, 0])
+    rmse = json.loads(Path("r/result.json").read_text())["estimate"]["y"]["rmse"]
+    assert np.sqrt(np.mean((rows.y - rows.y_predicted) ** 2)) == pytest.approx(rmse)
+    assert cli("tune d.csv", FLAGS, "--no-estimate --overwrite").status == 0
+    assert not Path("r/held_out.csv").exists()
+
+
+def test_a_forecast_s_held_out_rows_are_in_the_series_units(tmp_path):
+    series = pd.DataFrame({"y": 100 + np.sin(np.arange(90) / 3)})
+    result = svmfleet.tune(series, target="y", lags="1-3", horizon=2, out=tmp_path, report=False, **ONE)
+    rows = pd.read_csv(tmp_path / "held_out.csv").dropna()
+    assert rows.y.tolist() == pytest.approx(series.y[rows.row + rows.steps_ahead - 2].tolist())
+    assert np.sqrt(np.mean((rows.y - rows.y_predicted) ** 2)) == pytest.approx(result.estimate["y"]["rmse"])
+
+
+def test_a_linear_baseline_that_wins_comes_first(cli, waves):
+    X, _ = waves(60)
+    frame = pd.DataFrame(X).add_prefix("x")
+    frame.assign(y=X.sum(axis=1)).to_csv("d.csv", index=False)
+    assert cli("tune d.csv", FLAGS).out.strip().startswith("Linear regression does better")
+    assert json.loads(Path("r/result.json").read_text())["notes"][0].startswith("Linear regression")
+    assert svmfleet.tune(X, X[:, 0] ** 2, **ONE).summary["linear_wins"] is None
