@@ -6,7 +6,7 @@ import numpy as np
 from msgspec import structs
 
 from svmfleet.core.candidate import ModelName
-from svmfleet.core.data import Dataset, Floats, Ints
+from svmfleet.core.data import Dataset, Ints
 from svmfleet.core.errors import InputError, TargetError
 from svmfleet.core.folds import Split, fold_kind, inner_splits, split_rows
 from svmfleet.core.jobs.job import Job
@@ -118,23 +118,3 @@ def _check_rows(job: Job, data: Dataset, rows: Ints) -> None:
             raise TargetError(
                 "homogenised-mse divides by a target's mean, and that of target {} is zero.", target
             )
-
-
-def check_tube(job: Job, y: Floats) -> None:
-    """An epsilon that was meant in the target's own units can leave no row outside the tube."""
-    least = min((min(axis.values or [axis.low]) for axis in job.params if axis.name == "epsilon"), default=0)
-    scaled = not job.preprocessing or job.preprocessing.scale_y == "standard"
-    deviation, span = mean_and_deviation(y)[1], np.fmax.reduce(y) - np.fmin.reduce(y)
-    if not job.recency and span.any() and (2 * least * (deviation if scaled else 1) >= span).all():
-        target = int(np.argmax(span > 0))
-        advice = (
-            f"epsilon counts its standard deviations, of {deviation[target]:.4g} each. For its own units,"
-            " divide by that, or give --scale-y none."
-            if scaled
-            else "Make it smaller."
-        )
-        raise TargetError(
-            f"With epsilon {least:g} or more, the tube holds every value of target {{}}, so the model would"
-            f" have no support vectors and predict a constant. {advice}",
-            target,
-        )

@@ -14,7 +14,7 @@ from svmfleet.core.candidate import ModelName, Preprocessing
 from svmfleet.core.data import TRAIN, VALIDATE, Dataset, Floats, Ints
 from svmfleet.core.errors import InputError, SvmfleetError, TargetError
 from svmfleet.core.folds import fold_kind
-from svmfleet.core.jobs.checks import check, check_tube
+from svmfleet.core.jobs.checks import check
 from svmfleet.core.jobs.job import Job
 from svmfleet.core.metrics import default_metric
 from svmfleet.options.definitions import JobOptions
@@ -163,7 +163,6 @@ def _check_by_name(job: Job, data: Dataset, schema: Schema) -> None:
     """The core knows the targets by number only."""
     try:
         check(job, data)
-        check_tube(job, data.y)
     except TargetError as error:
         raise InputError(error.wording.format(repr(schema.outputs[error.target]))) from None
 

@@ -9,7 +9,7 @@ from svmfleet.core.folds import Split, fold_count, fold_kind, inner_splits, spli
 from svmfleet.core.jobs.job import Estimate, Outcome
 from svmfleet.core.metrics import METRICS, Reference
 from svmfleet.core.model import Expansion
-from svmfleet.core.preprocessing import varimax_loadings
+from svmfleet.core.preprocessing import mean_and_deviation, varimax_loadings
 from svmfleet.options.request import Request
 from svmfleet.results.error_table import FIGURES, figure
 from svmfleet.results.steps import Compared
@@ -74,14 +74,21 @@ def unbeaten_guesses(errors: dict[str, Errors]) -> Iterator[str]:
 
 def without_support(request: Request, outcome: Outcome) -> Iterator[str]:
     """Notes on the models that are a constant because their tube holds every row."""
-    for choice in describe_best(request, outcome).choices:
-        if not choice.support_vectors and "epsilon" in choice.params:
-            scaled = choice.preprocessing.scale_y == "standard"
-            unit = " standard deviations of the target" if scaled else ""
-            yield (
-                f"The model of {listed(choice.targets)} has no support vectors, so it predicts a constant:"
-                f" every row lies within epsilon, {choice.params['epsilon']:.4g}{unit}."
+    schema, deviations = request.attachment.schema, mean_and_deviation(request.data.y)[1]
+    for expansion in outcome.model.expansions:
+        candidate, deviation = expansion.candidate, deviations[list(expansion.targets)].max()
+        if len(expansion.support) or not deviation or "epsilon" not in parameters(candidate, request.job):
+            continue
+        note = (
+            f"The model of {listed(list(schema.by_target(expansion.targets)))} has no support vectors, so it"
+            f" predicts a constant: every row lies within epsilon = {candidate.epsilon:.4g} of it."
+        )
+        if candidate.preprocessing.scale_y == "standard":
+            note += (
+                f" epsilon counts the target's standard deviations, of {deviation:.4g} each. For its own"
+                " units, set scale_y to none."
             )
+        yield note
 
 
 def describe_basis(request: Request, estimate: Estimate) -> Basis:

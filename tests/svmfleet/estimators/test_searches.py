@@ -140,7 +140,7 @@ def test_a_search_that_the_time_cuts_short_gives_its_best_screening(waves):
 def test_a_constant_that_wins_is_explained():
     X, y = np.arange(40.0)[:, None], np.resize([1.0, -1.0], 40)
     search = SVRSearchCV({"C": [100], "gamma": [300], "epsilon": [0, 2]}, search="grid", n_jobs=1)
-    with pytest.warns(UserWarning, match="no support vectors.* epsilon, 2 standard deviations"):
+    with pytest.warns(UserWarning, match="no support vectors.* epsilon = 2 "):
         search.fit(X, y)
     assert "no support vectors" in search.notes_[0]
 
