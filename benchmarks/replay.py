@@ -102,7 +102,7 @@ def replay(recording: Recording, threads: int, gigabits: float | None = None) ->
 
 
 def speed_ups(options: Options, threads: Sequence[int]) -> list[Replay]:
-    """For example, speed_ups(Options(data="concrete.csv", effort="thorough"), [32, 256])."""
+    """For example, speed_ups(Options(data="table.csv", target=("y",), effort="thorough"), [32, 256])."""
     request = request_from_files(options)
     recording = record(request.job, request.data)
     return [replay(recording, count) for count in threads]
@@ -110,7 +110,8 @@ def speed_ups(options: Options, threads: Sequence[int]) -> list[Replay]:
 
 def run(data: Path) -> Iterator[Row]:
     for effort, threads in ("normal", 32), ("thorough", 256):
-        (fleet,) = speed_ups(Options(data=str(data / "concrete.csv"), effort=effort), [threads])
+        options = Options(data=str(data / "concrete.csv"), target=("strength",), effort=effort)
+        (fleet,) = speed_ups(options, [threads])
         name = f"concrete, {effort}, replayed on {threads} threads"
         yield Row(name, fleet.seconds, fleet.seconds * fleet.speed_up, "one thread")
 

@@ -131,6 +131,7 @@ class Dispatcher:
             if dead := self._sessions.get(hello.crashed):
                 self._part(dead, "crashed")
             self._scheduler.crashed(hello.crashed, hello.id)
+        hello = structs.replace(hello, kind=inert(hello.kind))
         name = free_name(hello.name, {session.name for session in self._sessions.values()})
         self._absentees.discard(name)
         self._scheduler.join(hello.id, hello.threads, hello.holding, time.monotonic(), hello.memory)
@@ -217,7 +218,7 @@ class Dispatcher:
             session.tasks += 1
             ticket = self._active[job].tickets.pop(key)
             self._active[job].job_thread.inbox.put(
-                Delivery(ticket, report.result, worker, session.name, report.seconds)
+                Delivery(ticket, report.result, worker, session.name, report.seconds, session.hello.kind)
             )
 
     def _pull(self, session: _Session, chunk: Chunk | None) -> None:
@@ -251,7 +252,7 @@ class Dispatcher:
         now = time.monotonic()
         busy, silent = min(len(state.held), state.slots), now - state.heard
         info = WorkerInfo(
-            session.name, state.slots, hello.memory, busy, session.tasks, jobs, silent, kind=inert(hello.kind)
+            session.name, state.slots, hello.memory, busy, session.tasks, jobs, silent, kind=hello.kind
         )
         if (streak := self._scheduler.on_trial.get(hello.id)) and now < streak.rests_until:
             note = f"resting for {streak.rests_until - now:.0f} s: it crashed {streak.crashes} times in a row"

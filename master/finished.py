@@ -16,6 +16,7 @@ class Work(Struct, frozen=True):
     name: str
     tasks: int
     seconds: float  # inside tasks, summed over a worker's threads
+    kind: str = ""  # a worker's system, processor and libraries
 
 
 class Finished(Struct, frozen=True, eq=False):

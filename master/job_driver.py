@@ -70,8 +70,7 @@ class JobDriver:
         self._start = self._saved_at = time.monotonic()
         self._search_seconds: float | None = None
         self._notes: list[str] = []
-        self._tasks: Counter[str] = Counter()
-        self._seconds: dict[str, float] = {}
+        self._work: dict[tuple[str, str], Work] = {}  # by the worker's name and kind
         self._asked: Counter[bytes] = Counter()
         self._unsaved: deque[tuple[Ticket, TaskResult | bytes]] = deque()
         self._stored = self._recall(store) if store else set()
@@ -125,7 +124,9 @@ class JobDriver:
             self._asked[content] += 1
         return ticket
 
-    def finish(self, ticket: Ticket, result: TaskResult | bytes | None, worker: str, seconds: float) -> None:
+    def finish(
+        self, ticket: Ticket, result: TaskResult | bytes | None, worker: str, seconds: float, kind: str = ""
+    ) -> None:
         """Deliver a result, which may be packed. None stands for a task that the time limit stopped."""
         value = decode(result, _RESULT) if isinstance(result, bytes) else result
         stopped = value is None or (isinstance(value, Ran) and value.cut_short)
@@ -133,8 +134,8 @@ class JobDriver:
         if not (may_stop if stopped else isinstance(value, _ANSWERS[type(ticket.task)])):
             raise SvmfleetError(f"{worker} sent a result that does not fit its task.")
         if result is not None:
-            self._tasks[worker] += 1
-            self._seconds[worker] = self._seconds.get(worker, 0.0) + seconds
+            work = self._work.get((worker, kind)) or Work(worker, 0, 0.0, kind)
+            self._work[worker, kind] = Work(worker, work.tasks + 1, work.seconds + seconds, kind)
             if self._store and not stopped:
                 self._unsaved.append((ticket, result))
         self._driver.finish(ticket.id, value)
@@ -167,10 +168,16 @@ class JobDriver:
 
     def finished(self) -> Finished:
         total = time.monotonic() - self._start
-        work = tuple(Work(name, tasks, self._seconds[name]) for name, tasks in sorted(self._tasks.items()))
-        resumed = [f"This job was resumed: {self._replayed:,} finished tasks came from its journal."]
-        damaged = [f"{self._damaged:,} results in the journal were damaged, and were computed again."]
-        notes = self._notes + (resumed if self._replayed else []) + (damaged if self._damaged else [])
+        work, notes = tuple(self._work[worker] for worker in sorted(self._work)), list(self._notes)
+        if self._replayed:
+            notes.append(f"This job was resumed: {self._replayed:,} finished tasks came from its journal.")
+        if self._damaged:
+            notes.append(f"Damaged results in the journal were computed again: {self._damaged:,}.")
+        if (kinds := len({one.kind for one in work})) > 1:
+            notes.append(
+                f"This job ran on {kinds} kinds of PC, which round differently."
+                " Another run may choose a slightly different model."
+            )
         return Finished(self._driver.value, Seconds(self._search_seconds or total, total), work, tuple(notes))
 
     def _look_up(self, ticket: Ticket) -> bytes | None:

@@ -24,6 +24,7 @@ class Delivery(NamedTuple):
     worker: str = ""
     name: str = ""
     seconds: float = 0.0
+    kind: str = ""
 
 
 class Update(NamedTuple):
@@ -84,7 +85,7 @@ class JobThread:
                 self._unsaved += [news for news in batch if isinstance(news, Delivery)]
                 for news in batch:
                     if isinstance(news, Delivery):
-                        driver.finish(news.ticket, news.result, news.name, news.seconds)
+                        driver.finish(news.ticket, news.result, news.name, news.seconds, news.kind)
                     elif news == "stop":
                         return None
                     else:

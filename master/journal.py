@@ -68,11 +68,12 @@ class Journal:
         with self._lock:
             self._db.close()
 
-    def check(self) -> None:
-        """Raises Damaged if the file's own structure is. It reads the whole file."""
-        if self._read("PRAGMA integrity_check(1)") != [("ok",)]:
+    def check(self, data: str) -> None:
+        """Of a local search on the data with this digest. Raises Damaged if the file's own structure is."""
+        self._read("SELECT job, key, result, checksum FROM results LIMIT 1")  # damage may rename a column
+        basis = self.basis(0)
+        if self._read("PRAGMA integrity_check(1)") != [("ok",)] or (basis and basis[0] != data.encode()):
             raise Damaged(f"The journal {self.path} is damaged.")
-        self.basis(0), self.result(0, b"")  # damage may have renamed a column
 
     def records(self) -> list[tuple[int, bytes | None]]:
         """Each job's number and record; None for a record that is damaged."""

@@ -44,8 +44,7 @@ class Server:
         self._version = wire.version()
         self._catalogue = Catalogue(journal)
         self._complained: dict[str, float] = {}
-        report_refusal = partial(self._complain, "Refused a connection that does not have the token")
-        self.listener = Listener(address, derive_keys(token), report_refusal)
+        self.listener = Listener(address, derive_keys(token), self._complain)
         self._mailbox: Mailbox[Callable[[], object]] = Mailbox()
         self._disk_thread = ThreadPoolExecutor(1, "disk")
         self._dispatcher = Dispatcher(self.listener.send, self._job_ended)
@@ -220,6 +219,7 @@ class Server:
 
     def _complain(self, text: str, kind: str = "") -> None:
         """Rarely enough that nobody can fill the log from outside."""
+        kind = kind or text
         if time.monotonic() >= self._complained.get(kind, 0.0):
             self._complained[kind] = time.monotonic() + _COMPLAINT_SECONDS
             log.warning("%s", text)

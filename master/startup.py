@@ -16,6 +16,7 @@ from svmfleet.master.server import Server
 from svmfleet.protocol.blas import one_blas_thread
 from svmfleet.protocol.keys import derive_keys, given_token, kept_token
 from svmfleet.protocol.logs import log, start_log
+from svmfleet.protocol.machine import allow_many_connections
 from svmfleet.protocol.messages import version
 from svmfleet.protocol.sockets import parse_address
 
@@ -32,6 +33,7 @@ def run_master(
     parse_address(address)
     if (token := given_token(token_file)) is not None:
         derive_keys(token)
+    allow_many_connections()
     os.umask(0o077)  # the journal holds the users' data
     with Journal(state / "journal.sqlite", spare_room=True) as journal:
         if token is None:

@@ -1,13 +1,14 @@
-"""Holds BLAS to one thread while tasks run: its results depend on its number of threads."""
+"""What the last digits of a result depend on: the kind of machine, and BLAS's number of threads."""
 
+import platform
 import sys
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
-import numpy  # noqa: F401  (only a library that is loaded can be limited)
+import numpy
 from threadpoolctl import ThreadpoolController
 
 _lock = threading.Lock()
@@ -21,7 +22,7 @@ def one_blas_thread() -> Iterator[None]:
     global _holders
     with _lock:
         if not _holders:
-            _limit.enter_context(_libraries(len(sys.modules)).limit(limits=1, user_api="blas"))
+            _limit.enter_context(_blas().limit(limits=1))
         _holders += 1
     try:
         yield
@@ -30,6 +31,23 @@ def one_blas_thread() -> Iterator[None]:
             _holders -= 1
             if not _holders:
                 _limit.close()
+
+
+@cache
+def machine_kind() -> str:
+    """Machines of two kinds may round differently."""
+    from importlib import metadata
+
+    extensions = numpy.show_config(mode="dicts")["SIMD Extensions"]
+    vectors = [*extensions.get("baseline", ()), *extensions.get("found", ())][-1:]
+    kernels = {library.get("architecture") or library["internal_api"] for library in _blas().info()}
+    versions = (f"{name} {metadata.version(name)}" for name in ("numpy", "scipy", "numba"))
+    processor = " ".join([platform.system(), platform.machine(), *vectors])
+    return ", ".join([processor, *(f"BLAS {name}" for name in sorted(kernels)), *versions])
+
+
+def _blas() -> Any:
+    return _libraries(len(sys.modules)).select(user_api="blas")
 
 
 @lru_cache(1)

@@ -1,6 +1,7 @@
 """What this machine can offer a pool of threads."""
 
 import os
+import sys
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -11,6 +12,7 @@ import psutil
 from svmfleet.core.errors import InputError
 
 _CONTAINER_MEMORY = Path("/sys/fs/cgroup/memory.max")
+_OPEN_FILES = 10_240  # the most that macOS grants
 
 
 def default_threads() -> int:
@@ -50,6 +52,17 @@ def start_threads(bodies: Sequence[Callable[[], None]]) -> list[threading.Thread
     finally:
         decided.set()
     return threads
+
+
+def allow_many_connections() -> None:
+    """Each is an open file, of which macOS allows 256 and Linux 1,024 unless a process asks for more."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        with suppress(ValueError, OSError):
+            wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else hard
+            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
 
 
 def lower_priority() -> None:

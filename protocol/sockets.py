@@ -1,8 +1,11 @@
 """The two ends of the encrypted connection, and a way for threads to wake a loop that waits on one."""
 
+import errno
 import ipaddress
+import locale
 import re
 import socket
+import struct
 import time
 from collections import deque
 from collections.abc import Callable
@@ -22,7 +25,9 @@ Socket = zmq.Socket[bytes]
 PORT = 5757
 CONNECT_SECONDS = 4.0
 _REFUSALS = 3  # fewer broken handshakes in a row may be a master that is starting or stopping
-_ADDRESS = re.compile(r"(?:tcp://)?(\w[\w.-]{0,252}|\[[0-9a-fA-F:.]+\])(?::(\d{1,5}))?", re.ASCII)
+_NO_TOKEN = "Refused a connection that does not have the token"
+_NO_FILES = "Cannot accept another connection: too many files are open. Raise the limit, as with `ulimit -n`"
+_ADDRESS = re.compile(r"(?:tcp://)?(\w[\w.-]{0,252}|\[[0-9a-fA-F:.]+\])(?::([0-9]{1,5}))?")
 
 
 class Unreachable(SvmfleetError):
@@ -45,49 +50,52 @@ class Mailbox(Generic[T]):
 
     def __init__(self) -> None:
         self._items: deque[T] = deque()
-        self._rung = False
-        self._bell, self._button = socket.socketpair()
-        self._bell.setblocking(False)
+        self._signalled = False
+        self._reader, self._writer = socket.socketpair()
+        self._reader.setblocking(False)
 
     def fileno(self) -> int:
-        return self._bell.fileno()
+        return self._reader.fileno()
 
     def put(self, item: T) -> None:
         self._items.append(item)
-        if not self._rung:
-            self._rung = True
+        if not self._signalled:
+            self._signalled = True
             with suppress(OSError):  # closed: nobody is listening any more
-                self._button.send(b"!")
+                self._writer.send(b"!")
 
     def drain(self) -> list[T]:
         with suppress(BlockingIOError):
-            self._bell.recv(4096)
-        self._rung = False
+            self._reader.recv(4096)
+        self._signalled = False
         return [self._items.popleft() for _ in range(len(self._items))]
 
     def close(self) -> None:
-        self._bell.close()
-        self._button.close()
+        self._reader.close()
+        self._writer.close()
 
 
 class Listener:
     """The master's end. A peer is one connection: one that reconnects is a new peer."""
 
-    def __init__(self, address: str, keys: Keys, on_intruder: Callable[[], None]) -> None:
+    def __init__(self, address: str, keys: Keys, on_trouble: Callable[[str], None]) -> None:
+        """`on_trouble` is told why a connection was not accepted."""
         host, port = parse_address(address)
         self._keys = keys
-        self._on_intruder = on_intruder
+        self._on_trouble = on_trouble
         self._context: zmq.Context[Socket] = zmq.Context()
         # Without a handler at this address, CURVE admits anyone who knows the master's public key.
-        self._doorman = self._context.socket(zmq.REP)
-        self._doorman.bind("inproc://zeromq.zap.01")
+        self._authenticator = self._context.socket(zmq.REP)
+        self._authenticator.bind("inproc://zeromq.zap.01")
         self._socket = _socket(self._context, zmq.ROUTER, host)
         self._socket.curve_server, self._socket.curve_secretkey = True, keys.master_secret
         self._socket.zap_domain = b"svmfleet"
         self._socket.router_mandatory = True
         self._socket.backlog = 1024
         self._socket.rcvhwm, self._socket.sndhwm = 64, 256
-        self._failures = self._socket.get_monitor_socket(zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL)
+        self._failures = self._socket.get_monitor_socket(
+            zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL | zmq.EVENT_ACCEPT_FAILED
+        )
         try:
             self._socket.bind(f"tcp://{_numeric(host)}:{port or '*'}")
         except (zmq.ZMQError, OSError) as error:
@@ -97,12 +105,15 @@ class Listener:
 
     def receive(self, seconds: float, mailbox: Mailbox[T]) -> list[list[bytes]]:
         """Wait for messages or for the mailbox. A message is its peer and then, if it is sound, one frame."""
-        ready = _wait(seconds, self._socket, self._doorman, self._failures, mailbox.fileno())
-        if self._doorman in ready:
+        ready = _wait(seconds, self._socket, self._authenticator, self._failures, mailbox.fileno())
+        if self._authenticator in ready:
             self._admit()
         if self._failures in ready:
-            self._failures.recv_multipart()
-            self._on_intruder()
+            event, cause = _event(self._failures)
+            if event != zmq.EVENT_ACCEPT_FAILED:
+                self._on_trouble(_NO_TOKEN)
+            elif cause in (errno.EMFILE, errno.ENFILE):
+                self._on_trouble(_NO_FILES)
         messages: list[list[bytes]] = []
         with suppress(zmq.Again):
             while self._socket in ready and len(messages) < 64:
@@ -121,11 +132,11 @@ class Listener:
         _shut(self._socket, self._failures, 0.0)
 
     def _admit(self) -> None:
-        version, request, _, _, _, mechanism, *credentials = self._doorman.recv_multipart()
+        version, request, _, _, _, mechanism, *credentials = self._authenticator.recv_multipart()
         known = mechanism == b"CURVE" and credentials == [z85.decode(self._keys.client_public)]
-        self._doorman.send_multipart([version, request, b"200" if known else b"400", b"", b"", b""])
+        self._authenticator.send_multipart([version, request, b"200" if known else b"400", b"", b"", b""])
         if not known:
-            self._on_intruder()
+            self._on_trouble(_NO_TOKEN)
 
 
 class Link:
@@ -134,6 +145,12 @@ class Link:
     def __init__(self, address: str, keys: Keys, seconds: float = CONNECT_SECONDS) -> None:
         host, port = parse_address(address)
         self.address = f"{host}:{port}"
+        try:
+            endpoint = f"tcp://{_numeric(host)}:{port}"
+        except OSError:
+            raise Unreachable(
+                f"Cannot reach a master at {self.address}: that host name is not known."
+            ) from None
         self._context: zmq.Context[Socket] = zmq.Context()
         self._socket = _socket(self._context, zmq.DEALER, host)
         self._socket.curve_serverkey = keys.master_public
@@ -141,7 +158,7 @@ class Link:
         self._socket.sndhwm = 0
         self._monitor = self._socket.get_monitor_socket()
         try:
-            self._socket.connect(f"tcp://{self.address}")
+            self._socket.connect(endpoint)
             self._shake_hands(seconds)
         except BaseException:
             self.close()
@@ -172,7 +189,7 @@ class Link:
     def has_broken(self) -> bool:
         """Since the last look."""
         while _wait(0, self._monitor):
-            if self._event() == zmq.EVENT_DISCONNECTED:
+            if _event(self._monitor)[0] == zmq.EVENT_DISCONNECTED:
                 return True
         return False
 
@@ -180,16 +197,13 @@ class Link:
         if not self._socket.closed:
             _shut(self._socket, self._monitor, linger_seconds)
 
-    def _event(self) -> int:
-        return int(memoryview(self._monitor.recv_multipart()[0][:2]).cast("H")[0])
-
     def _shake_hands(self, seconds: float) -> None:
         """ZeroMQ retries in silence; only the monitor's events tell a wrong token from a closed port."""
         deadline = time.monotonic() + seconds
         events: list[int] = []
         while (left := deadline - time.monotonic()) > 0:
             if _wait(min(left, 0.1), self._monitor):  # Windows hears Ctrl-C only between waits
-                events.append(self._event())
+                events.append(_event(self._monitor)[0])
                 if events[-1] == zmq.EVENT_HANDSHAKE_SUCCEEDED:
                     return
                 if events.count(zmq.EVENT_DISCONNECTED) >= _REFUSALS:
@@ -197,7 +211,7 @@ class Link:
                         f"The master at {self.address} refused the token."
                         " Use the one that the master printed when it started."
                     )
-        cause = next((text for event, text in _CAUSES.items() if event in events), _NO_SUCH_HOST)
+        cause = next((text for event, text in _CAUSES.items() if event in events), "it has no usable address")
         raise Unreachable(f"Cannot reach a master at {self.address}: {cause}.")
 
 
@@ -206,7 +220,6 @@ _CAUSES = {
     zmq.EVENT_CLOSED: "the connection was refused or has no route. Check that the master runs on that port",
     zmq.EVENT_CONNECT_DELAYED: "no answer. Check that the machine is on and that its firewall opens the port",
 }
-_NO_SUCH_HOST = "that host name is not known"
 
 
 def _socket(context: zmq.Context[Socket], kind: int, host: str) -> Socket:
@@ -218,6 +231,12 @@ def _socket(context: zmq.Context[Socket], kind: int, host: str) -> Socket:
     return made
 
 
+def _event(monitor: Socket) -> tuple[int, int]:
+    """Its kind, and a detail such as an error number."""
+    kind, detail = struct.unpack("=HI", monitor.recv_multipart()[0])
+    return kind, detail
+
+
 def _shut(own: Socket, monitor: Socket, linger_seconds: float) -> None:
     """With its context. Once a monitor's queue is full, ZeroMQ waits for room with the monitor locked."""
     while _wait(0, monitor):
@@ -227,12 +246,17 @@ def _shut(own: Socket, monitor: Socket, linger_seconds: float) -> None:
 
 
 def _numeric(host: str) -> str:
-    """ZeroMQ binds to addresses, not to host names."""
-    try:
+    """Looked up here, for as long as that takes: ZeroMQ would do it in silence, and for ASCII names only.
+
+    DNS knows a name such as Müller-PC in its IDNA form; hosts files and a LAN's own naming know it as it is.
+    """
+    with suppress(ValueError):
         ipaddress.ip_address(host.strip("[]"))
-    except ValueError:
-        return socket.gethostbyname(host)
-    return host
+        return host
+    for encoding in ("idna",) if host.isascii() else ("idna", locale.getencoding()):
+        with suppress(OSError, UnicodeError):
+            return str(socket.getaddrinfo(host.encode(encoding), None, socket.AF_INET)[0][4][0])
+    raise OSError(errno.EINVAL, "That host name is not known")
 
 
 def _wait(seconds: float, *sources: Socket | int) -> list[Socket | int]:

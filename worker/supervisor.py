@@ -74,12 +74,13 @@ def _run_child(settings: Settings, identity: str, crashed: str) -> int | None:
 
 
 def _child(settings: Settings, identity: str, crashed: str, parent: Connection) -> None:
-    from svmfleet.protocol.blas import one_blas_thread
+    from svmfleet.protocol.blas import machine_kind, one_blas_thread
     from svmfleet.worker.session import Worker
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     start_log()
-    hello = Hello(version(), identity, inert(settings.name), settings.threads, settings.memory, (), crashed)
+    name, kind = inert(settings.name), inert(machine_kind())
+    hello = Hello(version(), identity, name, settings.threads, settings.memory, crashed=crashed, kind=kind)
     worker = Worker(settings.address, derive_keys(settings.token), hello, resolve_name(settings.solver))
     signal.signal(signal.SIGTERM, lambda *_: worker.stop())
 

@@ -18,7 +18,7 @@ from svmfleet.core.tasks.self_contained import NO_TABLE
 from svmfleet.core.tasks.types import Task, TaskResult
 from svmfleet.core.workspace import Control, Workspace
 from svmfleet.master.job_driver import TICK, JobDriver, OnProgress, Ticket
-from svmfleet.protocol.blas import one_blas_thread
+from svmfleet.protocol.blas import machine_kind, one_blas_thread
 from svmfleet.protocol.machine import default_memory
 from svmfleet.protocol.messages import explain, version
 
@@ -92,14 +92,16 @@ def _unwrap(opaque: _Opaque) -> Any:
     return opaque.value
 
 
-def _run(task: _Opaque, data: Dataset | None, job: str, wanted: str) -> tuple[TaskResult | None, str, float]:
+def _run(
+    task: _Opaque, data: Dataset | None, job: str, wanted: str
+) -> tuple[TaskResult | None, str, float, str]:
     worker = distributed.get_worker()
     with _LOADING:
         run = _load(wanted, int(worker.memory_manager.memory_limit or 0) // 2, worker.state.nthreads)
     start = time.perf_counter()
     with one_blas_thread():  # and no longer: the process serves others too
         result = run(task.value, data or NO_TABLE, _controls.setdefault(job, Control()))
-    return result, str(worker.name), time.perf_counter() - start
+    return result, str(worker.name), time.perf_counter() - start, machine_kind()
 
 
 @cache

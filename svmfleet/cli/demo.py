@@ -8,7 +8,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 _WORKERS = 2
 _JOIN_SECONDS = 120.0
+_STOP_SECONDS = 5.0
 
 
 @click.command()
@@ -66,7 +67,7 @@ def _fleet() -> Iterator["Fleet"]:
                 text=True,
             )
             stack.enter_context(process)
-            stack.callback(process.terminate)
+            stack.callback(_stop, process.pid)
             return process
 
         master = start("master", "--bind", "127.0.0.1:0", "--state", str(state))
@@ -84,3 +85,16 @@ def _fleet() -> Iterator["Fleet"]:
                 time.sleep(0.05)
         tell(f"{_WORKERS} workers have joined it.")
         yield Fleet(address, token, "demo")
+
+
+def _stop(pid: int) -> None:
+    """Windows ends a process without its children, and cannot delete a file that one of those has open."""
+    import psutil
+
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(pid)
+        family = [process, *process.children(recursive=True)] if psutil.WINDOWS else [process]
+        for member in family:
+            with suppress(psutil.NoSuchProcess):
+                member.terminate()
+        psutil.wait_procs(family, _STOP_SECONDS)

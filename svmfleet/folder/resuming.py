@@ -5,7 +5,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from svmfleet.core.errors import InputError, SvmfleetError
-from svmfleet.master.journal import Journal, remove_journal
+from svmfleet.master.journal import Damaged, Journal, remove_journal
 from svmfleet.options.request import Request
 from svmfleet.protocol.codec import fingerprint
 
@@ -21,9 +21,11 @@ def kept_journal(request: Request, folder: Path, overwrite: bool) -> Iterator[Pa
                     f"{folder} holds an interrupted search, and the data have changed since. Restore them to"
                     " resume it, choose another --out, or add --overwrite to discard it."
                 )
-            with Journal(other):  # refuses one that a running search holds
+            with suppress(Damaged), Journal(other):  # refuses one that a running search holds
                 pass
             remove_journal(other)
+    if journal.exists():
+        _check(journal, request.data.digest, overwrite)
     try:
         yield journal
     except SvmfleetError:
@@ -34,6 +36,17 @@ def kept_journal(request: Request, folder: Path, overwrite: bool) -> Iterator[Pa
         interrupt.add_note(f"What was finished is kept in {folder}: run the same search again to resume.")
         raise
     remove_journal(journal)
+
+
+def _check(journal: Path, data: str, overwrite: bool) -> None:
+    """Damage to a task's result is not found here, and costs only that task."""
+    try:
+        with Journal(journal) as opened:
+            opened.check(data)
+    except Damaged as error:
+        if not overwrite:
+            raise InputError(f"{error} Add --overwrite to discard it and start the search again.") from None
+        remove_journal(journal)
 
 
 def _is_empty(journal: Path) -> bool:

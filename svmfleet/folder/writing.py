@@ -2,7 +2,6 @@
 
 import logging
 import re
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
@@ -19,7 +18,7 @@ from svmfleet.options.request import Request
 from svmfleet.results.findings import Findings
 from svmfleet.results.held_out import held_out_columns
 from svmfleet.results.trials import trial_columns
-from svmfleet.storage import drafts
+from svmfleet.storage import InUse, check_writable, drafts
 from svmfleet.tables.write import write_table
 
 _SUMMARY = "result.json"
@@ -49,17 +48,21 @@ def write_folder(result: Findings, folder: Path, overwrite: bool) -> None:
     check_free(folder, overwrite)
     _make(folder)
     names = [name for name in _WRITERS if name != _HELD_OUT or result.outcome.estimate]
-    with drafts([folder / name for name in names]) as paths:
-        for name, path in zip(names, paths, strict=True):
-            _WRITERS[name](result, path)
-        for name in (_SUMMARY, _REPORT, _HELD_OUT):  # so that no old file passes for part of the new result
-            (folder / name).unlink(missing_ok=True)
-    if result.request.attachment.options.report:
-        _draw_report(result, folder / _REPORT)
+    outdated = [folder / name for name in (*_WRITERS, _REPORT) if name not in names]
+    try:
+        with drafts([folder / name for name in names], outdated) as paths:
+            for name, path in zip(names, paths, strict=True):
+                _WRITERS[name](result, path)
+    except InUse as error:
+        _draw_report(result, error.kept / _REPORT)
+        raise
+    _draw_report(result, folder / _REPORT)
 
 
 def _draw_report(result: Findings, path: Path) -> None:
     """The result is on the disk by now, and no failure here may turn it into an error."""
+    if not result.request.attachment.options.report:
+        return
     try:
         from svmfleet.report.page import write_report
 
@@ -114,7 +117,7 @@ def _make(folder: Path) -> bool:
         try:
             folder.mkdir(parents=True)
         except FileExistsError:
-            tempfile.TemporaryFile(dir=folder).close()
+            check_writable(folder)
             return False
     except OSError as error:
         raise InputError(f"Cannot write to the folder {folder}: {error.strerror}.") from None

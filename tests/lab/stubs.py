@@ -14,6 +14,7 @@ import numpy as np
 
 from svmfleet.core.candidate import Candidate, Problem
 from svmfleet.core.data import Floats
+from svmfleet.core.jobs.job import Job
 from svmfleet.core.search.space import Space
 from svmfleet.core.strategy import Note, gather
 from svmfleet.core.tasks.self_contained import SelfContained
@@ -44,6 +45,9 @@ def plan(job, data):
             pass
     if "plan_raises" in settings:
         raise ZeroDivisionError("the strategy is broken")
+    if branches := settings.get("branches"):
+        branch = Job(settings=settings | {"branches": 0})
+        return (yield from gather(plan(branch, data) for _ in range(branches)))
     if "cells" in settings:
         job_driver._ANSWERS[Cell] = Ran
         return (yield from gather(cell(n, settings["size"]) for n in range(settings["cells"])))
@@ -68,6 +72,8 @@ def execute(task, data, workspace, control):
         with Path(settings["trace"]).open("a") as trace:
             trace.write(f"{n}\n")
     if n == settings.get("crash") and not Path(settings.get("antidote", "none")).exists():
+        os._exit(70)
+    if "STUB_CRASHES" in os.environ:
         os._exit(70)
     if n == settings.get("raises"):
         raise KeyError("the task is \x1b[2Jbroken")

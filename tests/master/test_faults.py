@@ -1,5 +1,7 @@
 """Real searches give the undisturbed run's trials.csv, whatever happens to the fleet on the way."""
 
+import json
+
 import numpy as np
 import psutil
 import pytest
@@ -93,5 +95,9 @@ def test_a_fault_changes_no_trial(lab, options, undisturbed, search, fault, tmp_
     list(lab.client.watch(job))
     command("result", job, "--out", tmp_path, *fleet)
     assert (tmp_path / "trials.csv").read_bytes() == undisturbed[search]
+    info, summary = lab.client.status(job), json.loads((tmp_path / "result.json").read_text())
+    assert (info.evaluations, info.best) == (summary["evaluations"], summary["best"]["search_score"])
+    assert list(info.targets) == summary["targets"]
+    assert all("numpy" in work["kind"] for work in summary["work"])
     if psutil.LINUX:  # even the final fit ran on a worker
         assert not any("llvmlite" in mapped.path for mapped in psutil.Process(lab.master.pid).memory_maps())

@@ -2,6 +2,8 @@
 
 import shutil
 import sqlite3
+import subprocess
+import sys
 from pathlib import Path
 
 import psutil
@@ -15,6 +17,7 @@ from svmfleet.core.jobs.plan import check
 from svmfleet.master.catalogue import Catalogue
 from svmfleet.master.finished import Finished
 from svmfleet.master.journal import FORMAT, Journal, JournalError
+from svmfleet.protocol import disk
 from svmfleet.protocol.codec import decode
 
 BASIS = ("data", 1)
@@ -44,6 +47,53 @@ def test_a_later_format_and_a_foreign_file_are_refused_and_left_alone(tmp_path):
     with pytest.raises(JournalError, match="not a database"):
         Journal(foreign)
     assert (later.read_bytes(), foreign.read_bytes()) == before
+
+
+def test_a_new_journal_is_synced_from_its_first_table_on_and_so_is_its_folder(tmp_path, monkeypatch):
+    def connect(*arguments, real=sqlite3.connect, **options):
+        database = real(*arguments, **options)
+        database.set_trace_callback(lambda statement: statements.append(statement.strip(" ;\n")))
+        return database
+
+    statements, synced = [], []
+    monkeypatch.setattr(sqlite3, "connect", connect)
+    monkeypatch.setattr(disk, "sync_names", synced.append)
+    with Journal(tmp_path / "new/state/journal"):
+        first = next(n for n, statement in enumerate(statements) if statement.startswith("CREATE"))
+    assert {"PRAGMA synchronous = FULL", "PRAGMA fullfsync = ON"} <= set(statements[:first])
+    assert sum("synchronous" in statement for statement in statements) == 1
+    assert set(synced) == {tmp_path, tmp_path / "new"}
+
+
+FILL_THE_DISK = """
+import contextlib, os, pathlib, shutil, sys
+from svmfleet.master.journal import Journal, JournalError
+
+def fill(journal):
+    for size in 10**6, 10**4, 10:
+        with contextlib.suppress(JournalError):
+            while True:
+                journal.add_job(b"filler", {os.urandom(32): [bytes(size)]})
+
+with Journal(pathlib.Path(sys.argv[1], "journal"), spare_room=True) as journal:
+    first = journal.add_job(b"record", {b"table": [bytes(2**20)] * 10})
+    journal.add_results(first, ("data", 1), [(os.urandom(20), bytes(1000)) for _ in range(20_000)])
+    fill(journal)
+    assert shutil.disk_usage(sys.argv[1]).free < 10**5
+    digests = {digest for (digest,) in journal._read("SELECT digest FROM chunks")}
+    journal.delete_job(first, keep=digests - {b"table"})
+    assert shutil.disk_usage(sys.argv[1]).free > 30 * 10**6
+    journal.add_job(b"record", {b"table": [bytes(2**20)] * 10})
+    assert journal._read("PRAGMA integrity_check") == [("ok",)]
+"""
+
+
+@pytest.mark.skipif(not shutil.which("unshare"), reason="mounts a small disk")
+def test_a_job_is_deleted_from_a_disk_that_the_journal_has_filled(tmp_path):
+    on_small_disk = ["unshare", "-rm", "sh", "-c", 'mount -t tmpfs -o size=80m none "$0" && "$@"', tmp_path]
+    if subprocess.run([*on_small_disk, "true"]).returncode:
+        pytest.skip("this user may not mount a disk")
+    subprocess.run([*on_small_disk, sys.executable, "-c", FILL_THE_DISK, tmp_path], check=True)
 
 
 def test_one_owner_at_a_time(tmp_path):

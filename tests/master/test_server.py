@@ -3,6 +3,7 @@
 import time
 
 import numpy as np
+import psutil
 import pytest
 from lab import Lab, each_process, until
 
@@ -121,6 +122,17 @@ def test_a_busy_strategy_stalls_no_other_job(lab):
     assert lab.stub_result(lab.submit_stub(rounds=3, tasks=4))["outcome"] == list(range(12))
     assert lab.client.status(thinking).state == "running"
     lab.client.cancel(thinking)
+
+
+def test_a_job_of_millions_of_tasks_takes_little_memory_and_ends_when_cancelled(lab, tmp_path):
+    master = psutil.Process(lab.master.pid)
+    before = master.memory_info().rss
+    job = lab.submit_stub(branches=4096, tasks=8192, until=tmp_path / "never")
+    until(lambda: lab.client.status(job).running)
+    assert master.memory_info().rss - before < 200e6
+    threads = master.num_threads()
+    lab.client.cancel(job)
+    until(lambda: master.num_threads() < threads)
 
 
 def test_running_tasks_survive_a_restart_of_the_master(lab, tmp_path):

@@ -2,14 +2,15 @@
 
 import numpy as np
 import pytest
-from inline import table
+from inline import search, table
 from lab import TINY, stubs
 from lab.simulation import Machine, SimulatedJob, Simulation
 
 from benchmarks.replay import record, replay
 from svmfleet.core.data import Dataset
 from svmfleet.core.jobs.job import Job
-from svmfleet.core.tasks.types import Ran
+from svmfleet.core.strategy import Note
+from svmfleet.core.tasks.types import Ran, Run
 from svmfleet.master.job_driver import JobDriver
 
 RESULT = Ran(state=np.zeros(1))
@@ -72,6 +73,21 @@ def test_its_rests_grow_and_it_gets_its_threads_back_once_it_finishes_a_task():
     assert lab.now >= streak.rests_until and len(lab.scheduler.workers[name].held) == 1
     lab.run(lambda: lab.now > streak.rests_until + 6)
     assert len(lab.machines[name].running) == 4
+
+
+def test_a_finished_job_shows_the_figures_of_its_outcome_and_tells_of_mixed_workers():
+    def screened_first(outcome):
+        yield Note(evaluations=8, best=(0.0, 0.0), targets=(0,), all_targets=1)
+        yield [Run("stub", stubs.STUDY)] * 2
+        return outcome
+
+    outcome = search(Dataset(*table(0)), {"C": [1, 2]})
+    driver = JobDriver(screened_first(outcome), None, None)
+    for ticket, kind in zip(driver.take(), ("old", "new"), strict=True):
+        driver.finish(ticket, RESULT, f"{kind} pc", 1.0, kind)
+    assert (driver.progress.evaluations, driver.progress.best) == (len(outcome.trials), outcome.score)
+    assert [work.kind for work in driver.finished().work] == ["new", "old"]
+    assert "2 kinds of PC" in driver.finished().notes[0]
 
 
 def test_a_replay_follows_the_recorded_times():

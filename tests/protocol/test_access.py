@@ -1,6 +1,7 @@
 """Tokens, addresses and chunked transfers."""
 
 import os
+import socket
 import threading
 import time
 
@@ -50,6 +51,23 @@ def test_a_closed_port_is_named_as_such():
         Link("127.0.0.1:1", derive_keys("x" * 20), seconds=0.3)
 
 
+@pytest.mark.parametrize(
+    ("name", "known_as"), [("lab-pc", b"lab-pc"), ("Müller-PC", b"xn--mller-pc-65a"), ("Müller-PC", None)]
+)
+def test_a_slow_or_accented_host_name_is_looked_up(name, known_as, monkeypatch):
+    def look_up(host, *_):
+        time.sleep(0.4)
+        if host != (known_as or name.encode(sockets.locale.getencoding())):
+            raise socket.gaierror
+        return [(socket.AF_INET, socket.SOCK_STREAM, 0, "", ("127.0.0.1", 0))]
+
+    monkeypatch.setattr(socket, "getaddrinfo", look_up)
+    with pytest.raises(Unreachable, match=f"{name}:1: the connection was refused"):
+        Link(f"{name}:1", derive_keys("x" * 20), seconds=0.3)
+    with pytest.raises(Unreachable, match="host name is not known"):
+        Link("other-pc:1", derive_keys("x" * 20))
+
+
 def test_a_link_left_idle_through_a_long_outage_still_closes(monkeypatch):
     """Each attempt to reconnect leaves events unread. Here they come a hundred times as fast."""
 
@@ -61,9 +79,9 @@ def test_a_link_left_idle_through_a_long_outage_still_closes(monkeypatch):
     monkeypatch.setattr(sockets, "_socket", hasty)
     keys, mailbox = derive_keys("x" * 20), Mailbox()
     listener = Listener("127.0.0.1:0", keys, print)
-    (doorman := threading.Thread(target=listener.receive, args=(30, mailbox))).start()
+    (admitting := threading.Thread(target=listener.receive, args=(30, mailbox))).start()
     link = Link(f"127.0.0.1:{listener.port}", keys)
-    doorman.join(), listener.close(), mailbox.close()
+    admitting.join(), listener.close(), mailbox.close()
     time.sleep(1.5)
     assert link.has_broken()
     (closing := threading.Thread(target=link.close, daemon=True)).start()

@@ -3,19 +3,23 @@
 import signal
 import subprocess
 import sys
+import threading
 from functools import partial
 
 import numpy as np
 import psutil
 import pytest
-from lab import until
+from lab import stubs, until
 from msgspec import structs
 from sklearn.datasets import load_diabetes
 
 from svmfleet.cli import run
+from svmfleet.core import strategy
 from svmfleet.core.data import Dataset
 from svmfleet.core.errors import SvmfleetError
 from svmfleet.core.jobs.job import Job
+from svmfleet.core.tasks.types import Ran
+from svmfleet.master import job_driver
 from svmfleet.protocol.codec import fingerprint
 from svmfleet.running import Dask, Local, run_job
 
@@ -40,6 +44,35 @@ def test_threads_and_dask_give_the_same_outcome(cluster, tmp_path):
     assert fingerprint(on_dask.outcome) == fingerprint(alone.outcome)
     assert stages[-1].stage == "finish"
     assert 0 < alone.seconds.search <= alone.seconds.total
+
+
+def test_dask_runs_tasks_that_carry_their_rows_without_being_sent_the_table(cluster, monkeypatch):
+    from svmfleet.master.backends import dask
+
+    def run_stubs():
+        from svmfleet.master.backends import dask
+
+        dask.real_load, dask._load = dask._load, lambda *_: lambda task, data, control: Ran(asked=data.x.size)
+
+    def restore():
+        from svmfleet.master.backends import dask
+
+        dask._load = dask.real_load
+
+    def cell():
+        return (yield [stubs.Cell(np.zeros(1000))])[0].asked
+
+    monkeypatch.setattr(strategy, "MOST_BYTES", 50_000)
+    monkeypatch.setitem(job_driver._ANSWERS, stubs.Cell, Ran)
+    driver = job_driver.JobDriver(strategy.gather(cell() for _ in range(30)), None, None)
+    unsendable = threading.Lock()
+    with cluster.get_client() as client:
+        client.run(run_stubs)
+        try:
+            dask.run_on_cluster(driver, unsendable, cluster.scheduler_address, lambda progress: None)
+        finally:
+            client.run(restore)
+    assert driver.finished().outcome == [0] * 30
 
 
 def test_the_time_limit_holds_on_dask(cluster):
@@ -74,7 +107,7 @@ def test_a_dask_address_that_is_none_gets_one_message():
 def test_tune_resumes_after_ctrl_c_and_after_sigkill(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     np.savetxt(tmp_path / "table.txt", np.c_[X, Y])
-    tune = ["tune", "table.txt", "--search=ga", "--budget=500", "--no-estimate", "--no-report", "--out"]
+    tune = ["tune", "table.txt", "--search=ga", "--budget=1000", "--no-estimate", "--no-report", "--out"]
     assert run([*tune, "whole"]) == 0
     slowly = [sys.executable, "-m", "svmfleet", *tune, "pieces", "--threads=1"]
     hear = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a shell's background jobs ignore it

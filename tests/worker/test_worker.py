@@ -16,7 +16,7 @@ from svmfleet.core.tasks.types import Fit, Run, Score, Study
 from svmfleet.protocol.blobs import describe, serve
 from svmfleet.protocol.codec import encode
 from svmfleet.protocol.keys import derive_keys
-from svmfleet.protocol.messages import Blob, Hello, Order, Orders, Refused, ToMaster, unpack
+from svmfleet.protocol.messages import Blob, Fetch, Hello, Order, Orders, Refused, Reports, ToMaster, unpack
 from svmfleet.protocol.sockets import Listener, Mailbox
 from svmfleet.worker.cache import DATA_SHARE, CachedData, DataCache
 from svmfleet.worker.pool import Assignment, Pool
@@ -110,6 +110,33 @@ def test_only_a_refusal_to_let_it_join_ends_a_worker():
                 for reply in replies:
                     listener.send(peer, reply)
             assert str(running.exception(30)) == "another release"
+        finally:
+            worker.stop(), listener.close(), mailbox.close()
+
+
+def test_a_table_that_arrives_damaged_fails_its_task_and_keeps_the_connection():
+    keys, mailbox = derive_keys("x" * 20), Mailbox()
+    listener = Listener("127.0.0.1:0", keys, print)
+    worker = Worker(f"127.0.0.1:{listener.port}", keys, Hello("", "id", "name", 1, 2**26), lambda: None)
+    table, peers = describe(b"sound"), set()
+
+    def reports():
+        for peer, frame in listener.receive(0.01, mailbox):
+            peers.add(peer)
+            match unpack(frame, ToMaster):
+                case Hello():
+                    listener.send(peer, Orders((Order(b"key", table, b"task"),)))
+                case Fetch() as fetch:
+                    listener.send(peer, serve(fetch, {table.digest: b"found"}))
+                case Reports(reports) if reports:
+                    return reports
+        return None
+
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(worker.run)
+        try:
+            assert "copy of the table is damaged" in until(reports)[0].error
+            assert len(peers) == 1
         finally:
             worker.stop(), listener.close(), mailbox.close()
 

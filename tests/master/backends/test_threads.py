@@ -1,5 +1,7 @@
 """The job driver on local threads: interruption, resumption and the time limit."""
 
+import threading
+
 import pytest
 from lab import TINY, stubs
 
@@ -57,6 +59,21 @@ def test_an_interrupted_job_runs_only_what_was_left(store):
     assert finished.outcome == list(range(20))
     assert sum(work.tasks for work in finished.work) == 11
     assert "resumed: 10 finished tasks" in finished.notes[0]
+
+
+def test_more_threads_than_the_machine_allows_get_one_message(monkeypatch):
+    def start(thread, real=threading.Thread.start):
+        if len(started) == 1:
+            raise RuntimeError("can't start new thread")
+        started.append(thread)
+        real(thread)
+
+    started = []
+    monkeypatch.setattr(threading.Thread, "start", start)
+    with pytest.raises(InputError, match=r"only 1 of the \d threads"):
+        run(tasks=5)
+    started[0].join(30)
+    assert not started[0].is_alive()
 
 
 def test_other_data_is_refused(store):
