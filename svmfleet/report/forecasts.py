@@ -50,7 +50,8 @@ def _outlooks(result: Findings, history: History) -> Section:
             traces += _held_out(history, outlook, result.held_out_steps, target)
         traces += _ahead(result, history, outlook, target)
         across = axis(
-            label(history.origins.forecast.time or "Row", 60), type="date" if history.dated else "linear"
+            label(history.origins.forecast.time or "Row", 60),
+            type="date" if history.origins.forecast.dated else "linear",
         )
         layout = {"xaxis": across, "showlegend": True, "hovermode": "x"}
         charts.append(
@@ -115,7 +116,11 @@ def _spaced_as_before(history: History, outlook: Outlook) -> Floats:
 
 
 def _times(history: History, clock: Floats) -> list[Any]:
-    return [moment(time).isoformat(" ") for time in clock.tolist()] if history.dated else list(clock.tolist())
+    return (
+        [moment(time).isoformat(" ") for time in clock.tolist()]
+        if history.origins.forecast.dated
+        else list(clock.tolist())
+    )
 
 
 def _line(name: str, x: list[Any], y: Floats, colour: str, dash: str = "solid") -> Spec:

@@ -44,6 +44,7 @@ class Forecast(Struct, frozen=True):
     proportional: tuple[str, ...] = ()  # the targets whose changes grow with their level
     seasons: tuple[int, ...] = ()  # in steps, ascending
     cycles: tuple[Cycle, ...] = ()
+    dated: bool | None = None  # whether the times are dates; None takes either
     digits: str = ""  # the strptime pattern of dates that are written as whole numbers
     weekdays: bool = False  # the times are days from Monday to Friday
 

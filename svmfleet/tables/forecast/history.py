@@ -26,14 +26,11 @@ class Outlook(Struct, frozen=True, eq=False):
 class History(Struct, frozen=True, eq=False):
     origins: Origins  # one for each row of the data set
     clock: Track
-    dated: bool
     series: int
     outlooks: tuple[Outlook, ...]  # of the first few series
 
 
-def remember(
-    line: Timeline, origins: Origins, table: Table, groups: tuple[int, ...], index: Ints, dated: bool
-) -> History:
+def remember(line: Timeline, origins: Origins, table: Table, groups: tuple[int, ...], index: Ints) -> History:
     """`index` has the position in the table of each row of the timeline."""
     ends = line.ends()
     shown = ends[np.isin(line.places[ends] // SPAN, origins.places // SPAN)][:_SHOWN_SERIES]
@@ -48,13 +45,14 @@ def remember(
                 ", ".join(str(cells[index[row]]) for cells in labels),
                 int(line.places[row]),
                 x[None] if listed or not planned else None,
-                line.clock[rows] if listed else _clock_after(line, row, dated),
+                line.clock[rows] if listed else _clock_after(line, row),
             )
         )
-    return History(origins, Track(line.places, line.clock), dated, len(ends), tuple(outlooks))
+    return History(origins, Track(line.places, line.clock), len(ends), tuple(outlooks))
 
 
-def _clock_after(line: Timeline, row: int, dated: bool) -> Floats | None:
+def _clock_after(line: Timeline, row: int) -> Floats | None:
+    dated = bool(line.forecast.dated)
     times = later(float(line.clock[row]), dated, line.forecast)
     if times is None:
         return None

@@ -127,6 +127,9 @@ def _timeline(parts: Sequence[Part], schema: Schema) -> tuple[Timeline, Times]:
     else:
         stamps = [read_stamps(part.table, part.found[time], _every(part), forecast.digits) for part in parts]
         times = joined(stamps, series)
+        if forecast.dated not in (None, times.dated):
+            kind = "dates" if forecast.dated else "numbers"
+            raise InputError(f"The model was trained on {kind} in {shown(time)}. Write its times as {kind}.")
         interval = times.interval() if len(series) > _FEWEST_VALUES else 0
         if forecast.step and interval and abs(interval / forecast.step - 1) > _SAME_INTERVAL:
             raise InputError(

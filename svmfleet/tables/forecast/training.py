@@ -71,7 +71,7 @@ def training_rows(
     scored = tuple(Track.of(line.places[used], values) for values in line.y[used].T)
     actual = structs.replace(origins, targets=scored).actual()
     steps = origins.places % SPAN
-    history = remember(line, origins, table, roles.group, index, times.dated)
+    history = remember(line, origins, table, roles.group, index)
     features, notes = line.features(origins.places), notes + _notes(line)
     return Training(
         schema, index[kept], features, origins.scaled(actual), steps - steps.min(), history, tuple(notes)
@@ -132,6 +132,7 @@ def _describe(
         ),
         seasons=seasons,
         cycles=() if timeless else find.cycles(times, interval, seasons),
+        dated=times.dated,
         weekdays=not interval and times.on_weekdays(),
     )
 

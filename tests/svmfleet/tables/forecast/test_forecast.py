@@ -112,6 +112,8 @@ def test_a_history_at_another_interval_is_refused(read, load):
     schema = load(text(SERIES), **OPTIONS).schema
     with pytest.raises(InputError, match="same interval"):
         encode(read(text(SERIES.assign(t=pd.date_range("2024-01-01", periods=48)))), schema)
+    with pytest.raises(InputError, match="trained on dates"):
+        encode(read(text(SERIES.assign(t=range(48)))), schema)
 
 
 def test_a_forecast_past_the_calendar_gets_a_message(read, load):
