@@ -14,6 +14,7 @@ from svmfleet.core.data import Floats, Mask
 from svmfleet.core.errors import InputError
 from svmfleet.core.model import Predictor
 from svmfleet.model import file as modelfile
+from svmfleet.model.spread import FIRST_FEATURE, PREDICTION, Spread, conformal_rank, signs_of
 from svmfleet.model.training_range import TrainingRange
 from svmfleet.optimise.design import Design
 from svmfleet.storage import drafts
@@ -41,6 +42,7 @@ class Model(Struct, frozen=True, eq=False):
     residuals: tuple[Floats, ...] = ()  # for each target, the sizes of the held-out errors, ascending
     flat: bool = False  # predictions are a vector rather than a matrix
     design: Design | None = None  # for `optimise`
+    spreads: tuple[Spread | None, ...] = ()  # for each target, how its errors' size changes from row to row
 
     def __post_init__(self) -> None:
         expansions, targets = self.fitted.expansions, len(self.schema.outputs)
@@ -55,6 +57,9 @@ class Model(Struct, frozen=True, eq=False):
             raise ValueError("the model does not name its classes")
         if len(self.residuals) not in (0, targets) or any(sizes.ndim != 1 for sizes in self.residuals):
             raise ValueError("the residuals do not match the targets")
+        signs = FIRST_FEATURE + len(self.schema.features)
+        if len(self.spreads) not in (0, targets) or any(own and not own.reads(signs) for own in self.spreads):
+            raise ValueError("the spreads do not match the targets and the features")
         if not all(1 <= expansion.candidate.degree <= _MAX_DEGREE for expansion in expansions):
             raise ValueError("the kernel's degree is out of range")
         if self.design and self.design.low.shape != (len(self.schema.features),):
@@ -82,9 +87,16 @@ class Model(Struct, frozen=True, eq=False):
         low, high = self.ends(encoded.x, level)
         return self._shaped(encoded.answer(low)), self._shaped(encoded.answer(high))
 
-    def ends(self, x: Floats, level: float) -> tuple[Floats, Floats]:
+    def ends(self, x: Floats, level: float, predicted: Floats | None = None) -> tuple[Floats, Floats]:
         """Those of the intervals for encoded rows, as the search sees the targets."""
-        margins, predicted = self.margins(level), self.fitted.predict(x)
+        margins = np.tile(self.margins(level), (len(x), 1))
+        predicted = self.fitted.predict(x) if predicted is None else predicted
+        if any(self.spreads):
+            signs = signs_of(x, self.extent.distances(x))
+            for target, spread in enumerate(self.spreads):
+                if spread:
+                    signs[:, PREDICTION] = predicted[:, target]
+                    margins[:, target] = spread.margins(signs, level)
         return predicted - margins, predicted + margins
 
     def outside_training(self, X: Any) -> Mask:
@@ -124,7 +136,7 @@ class Model(Struct, frozen=True, eq=False):
         return find_settings(surface, wanted, chance, count, interval)
 
     def margins(self, level: float) -> Floats:
-        """Split-conformal half-widths: the ⌈(n + 1)·level⌉-th smallest of a target's n held-out errors."""
+        """Half-widths that hold on average over the rows. Raises InputError where there are no intervals."""
         if not 0 < level < 1:
             raise InputError(f"An interval's level must lie between 0 and 1, such as 0.9, not {level:g}.")
         if self.schema.classes:
@@ -136,7 +148,7 @@ class Model(Struct, frozen=True, eq=False):
             )
         margins = []
         for target, sizes in zip(self.schema.outputs, self.residuals, strict=True):
-            rank = max(math.ceil((len(sizes) + 1) * level - 1e-9), 1)
+            rank = conformal_rank(len(sizes), level)
             if rank > len(sizes):
                 raise InputError(
                     f"An interval at {level:g} needs {max(math.ceil(level / (1 - level) - 1e-6), 1)} held-out"

@@ -47,8 +47,8 @@ def _target_columns(model: Model, encoded: Encoded, interval: float | None) -> l
     predicted = model.fitted.predict(encoded.x)
     figures = {"predicted": model.schema.decode(encoded.answer(predicted))}
     if interval is not None:
-        margins = model.margins(interval)
-        figures |= {"low": encoded.answer(predicted - margins), "high": encoded.answer(predicted + margins)}
+        low, high = model.ends(encoded.x, interval, predicted)
+        figures |= {"low": encoded.answer(low), "high": encoded.answer(high)}
     return [
         (f"{target}_{name}", values[:, t])
         for t, target in enumerate(model.targets)

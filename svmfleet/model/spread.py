@@ -4,16 +4,21 @@ The logarithm of that size is a sum of curves: one of the prediction, one of the
 rows, and one of each feature that has a say. It is a gamma regression, with penalties chosen on folds.
 """
 
+import math
 from itertools import product
 
 import numpy as np
 from msgspec import Struct
 
-from svmfleet.core.data import Floats, Ints, Mask
+from svmfleet.core.data import Dataset, Floats, Ints, Mask
+from svmfleet.core.jobs.job import Estimate
+from svmfleet.core.preprocessing import mean_and_deviation
+from svmfleet.model.training_range import TrainingRange
 
 PREDICTION, DISTANCE, FIRST_FEATURE = range(3)  # the columns of `signs`
 
 _MOST_ROWS = 4000
+_MOST_CURVES = 10_000  # features × targets, past which the features have no say
 _MOST_FEATURES = 12
 _MOST_LEVELS = 30
 _FINE = np.array([0, 0.1, 0.3, 0.5, 0.7, 0.9, 1])  # quantiles at which the prediction's curve bends
@@ -51,15 +56,48 @@ class Spread(Struct, frozen=True, eq=False):
     ceiling: float  # up to this: the error of knowing nothing
     ratios: Floats  # of each held-out error to the size that the other folds expected, ascending
 
-    def sizes(self, signs: Floats) -> Floats:
-        """`signs` has each row's prediction, its distance to the training rows, and its features."""
+    def __post_init__(self) -> None:
+        if self.ratios.ndim != 1 or not self.ratios.size:
+            raise ValueError("a spread needs held-out errors")
+
+    def reads(self, signs: int) -> bool:
+        return all(0 <= curve.sign < signs for curve in self.curves)
+
+    def margins(self, signs: Floats, level: float) -> Floats:
+        """Each row's half-width: its expected size, times the ratio that `level` of the errors kept to."""
+        rank = min(conformal_rank(len(self.ratios), level), len(self.ratios))
         usual = np.exp(sum((curve(signs) for curve in self.curves), np.full(len(signs), self.level)))
-        return _grown(usual, signs, self.thin, self.ceiling)
+        return np.asarray(self.ratios[rank - 1] * _grown(usual, signs, self.thin, self.ceiling))
 
 
-def fit_spread(signs: Floats, errors: Floats, categorical: tuple[int, ...], ceiling: float) -> Spread | None:
+def conformal_rank(count: int, level: float) -> int:
+    """Of so many held-out errors, this smallest is passed by a new one with a chance of 1 − level at most."""
+    return max(math.ceil((count + 1) * level - 1e-9), 1)
+
+
+def signs_of(x: Floats, distances: Floats) -> Floats:
+    """What tells of a row's error. The column of the prediction is left for each target to fill."""
+    return np.column_stack([np.zeros(len(x)), distances, x])
+
+
+def fit_spreads(data: Dataset, estimate: Estimate, extent: TrainingRange) -> tuple[Spread | None, ...]:
+    picked = np.random.default_rng(0).permutation(len(estimate.rows))[:_MOST_ROWS]
+    rows, spreads = estimate.rows[picked], []
+    signs = signs_of(data.x[rows], extent.distances(data.x[rows]))
+    if data.x.shape[1] * data.y.shape[1] > _MOST_CURVES:
+        signs = signs[:, :FIRST_FEATURE]
+    deviations = mean_and_deviation(data.y)[1].tolist()
+    for actual, predicted, deviation in zip(
+        data.y[rows].T, estimate.predicted[picked].T, deviations, strict=True
+    ):
+        signs[:, PREDICTION] = predicted
+        spreads.append(_fit_spread(signs, np.abs(actual - predicted), data.categorical, deviation))
+    return tuple(spreads)
+
+
+def _fit_spread(signs: Floats, errors: Floats, categorical: tuple[int, ...], ceiling: float) -> Spread | None:
     """From the rows' `signs` and the sizes of their held-out errors. None if they are too few, or zero."""
-    rows = np.random.default_rng(0).permutation(np.flatnonzero(np.isfinite(errors)))[:_MOST_ROWS]
+    rows = np.flatnonzero(np.isfinite(errors))
     signs, errors = signs[rows], errors[rows]
     if len(rows) < 2 * _FOLDS or not (unit := float(np.minimum(errors, np.quantile(errors, 0.9)).mean())):
         return None

@@ -26,7 +26,7 @@ def surface_of(model: "Model") -> Surface:
 
     def predict(x: Floats, levels: tuple[float, ...]) -> tuple[Floats, list[Interval]]:
         predicted = model.fitted.predict(x)
-        return predicted, [(predicted - own, predicted + own) for own in map(model.margins, levels)]
+        return predicted, [model.ends(x, level, predicted) for level in levels]
 
     held_out = min(map(len, model.residuals), default=0)
     return Surface(model.schema, model.design, model.targets, held_out, predict, model.extent.outside)

@@ -9,6 +9,8 @@ from svmfleet.model.correlations import Correlations, fit_correlations
 
 _MARGIN = 0.5  # a feature may pass its training range by at least this share of the range
 _LANDMARKS = 256
+_NEIGHBOURS = 3
+_SAME = 1e-9  # a squared distance that is only rounding
 _ROWS = 256  # measured at once
 
 
@@ -47,6 +49,17 @@ class TrainingRange(Struct, frozen=True, eq=False):
             flags[start : start + _ROWS] = beyond | apart | broken
         return flags
 
+    def distances(self, x: Floats) -> Floats:
+        """Each row's typical distance to the few landmarks that are nearest to it, other than itself."""
+        distances, count = np.empty(len(x)), min(_NEIGHBOURS, len(self.landmarks))
+        for start in range(0, len(x), _ROWS):
+            rows = np.clip(x[start : start + _ROWS, self.features], self.low, self.high)
+            squared = _distances(np.nan_to_num((rows - self.centre) * self.scale), self.landmarks)
+            squared = np.where(squared < _SAME, squared.max(axis=1, keepdims=True).clip(0), squared)
+            nearest = np.partition(squared, count - 1, axis=1)[:, :count]
+            distances[start : start + _ROWS] = np.sqrt(nearest.mean(axis=1))
+        return distances
+
 
 def fit_training_range(x: Floats, features: Ints, categorical: tuple[int, ...]) -> TrainingRange:
     rows = x[:, features]
@@ -63,7 +76,7 @@ def fit_training_range(x: Floats, features: Ints, categorical: tuple[int, ...]) 
     nearest = np.empty(len(inputs))
     for start in range(0, len(inputs), _ROWS):
         distances = _distances(inputs[start : start + _ROWS], landmarks)
-        distances[distances < 1e-9] = np.inf  # a row's own landmark, or its replicate's
+        distances[distances < _SAME] = np.inf  # a row's own landmark, or its replicate's
         nearest[start : start + _ROWS] = distances.min(axis=1)
     # Twice as far as 99% of the training rows, and clearly further than any of them.
     reach = max(2**2 * np.quantile(nearest, 0.99, method="higher"), 1.1**2 * nearest.max())

@@ -10,6 +10,7 @@ from svmfleet.core.data import Floats
 from svmfleet.core.jobs.job import Outcome
 from svmfleet.master.finished import Finished
 from svmfleet.model.model import Model
+from svmfleet.model.spread import fit_spreads
 from svmfleet.model.training_range import fit_training_range
 from svmfleet.optimise.design import fit_design
 from svmfleet.options.request import Request
@@ -71,7 +72,13 @@ class Findings:
             residuals = tuple(np.sort(sizes[~np.isnan(sizes)]) for sizes in errors.T)
         extent = fit_training_range(data.x, used, data.categorical)
         design = fit_design(data, self.outcome.relevance)
-        return Model(fitted, attachment.schema, extent, residuals, attachment.flat, design=design)
+        # A forecast's errors are in proportion to its series' recent changes already.
+        spreads = (
+            fit_spreads(data, estimate, extent) if estimate and residuals and not attachment.history else ()
+        )
+        return Model(
+            fitted, attachment.schema, extent, residuals, attachment.flat, design=design, spreads=spreads
+        )
 
     @cached_property
     def test_predictions(self) -> Floats | None:
