@@ -1,11 +1,14 @@
 """The options that the page may set, and a control for each, made from the option's own definition."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from msgspec import inspect
 
 from svmfleet.core.errors import InputError
+from svmfleet.core.kernels import KERNELS
+from svmfleet.core.metrics import METRICS
+from svmfleet.core.search.registry import SEARCHES
 from svmfleet.options.definitions import Options, describe, make_options
 from svmfleet.tables.options import ReadOptions, TableOptions
 
@@ -14,6 +17,8 @@ MAIN = ("effort", "horizon")
 MORE = ("model", "kernel", "search", "metric", "class_weight", "select_features", "estimate", "folds")
 MORE += ("lags", "season", "time_limit", "seed")
 _ALLOWED = {*TableOptions.__struct_fields__, *MAIN, *MORE}  # none of these is a path or an address
+
+_NAMED: dict[str, Iterable[str]] = {"kernel": KERNELS, "metric": METRICS, "search": SEARCHES}  # options that name an entry of a table
 
 # Where an option's own words do not read well on a page.
 _REWORDED: dict[str, dict[str, Any]] = {
@@ -25,7 +30,9 @@ _REWORDED: dict[str, dict[str, Any]] = {
         "default": None,
         "help": "For a series in time. Else leave it empty.",
     },
-    "metric": {"label": "Criterion"},
+    "kernel": {"help": "The family of curves."},
+    "metric": {"label": "Criterion", "help": "What the search makes best. Some are for classes alone."},
+    "search": {"help": "How candidates are chosen."},
 }
 
 
@@ -41,7 +48,7 @@ class Control(NamedTuple):
 def controls(names: tuple[str, ...]) -> list[Control]:
     made = []
     for option in (describe()[name] for name in names):
-        choices: dict[str, object] = {}
+        choices: dict[str, object] = {name: name for name in _NAMED.get(option.name, ())}
         match option.kind:
             case inspect.LiteralType(values=values):
                 choices = {str(value): value for value in values}

@@ -50,10 +50,6 @@ class _Run:
         if self.stop.is_set():
             raise _Stop
 
-    def note(self, **changes: Any) -> None:
-        self.record = structs.replace(self.record, **changes)
-        write_record(self.folder, self.record)
-
 
 class Runs:
     """Searches on this PC take turns, since each uses all its cores."""
@@ -144,20 +140,25 @@ class Runs:
     def _launch(self, folder: Path, record: Record, *, resumes: bool = False) -> str:
         run = _Run(folder, record, resumes)
         with self._lock:
-            run.note(stopped=None, reason="")
+            self._note(run, stopped=None, reason="")
             self._active[folder.name] = run
         threading.Thread(target=self._work, args=(run,), daemon=True).start()
         return folder.name
+
+    def _note(self, run: _Run, **changes: Any) -> None:
+        with self._lock:  # Windows cannot replace a file that is being read
+            run.record = structs.replace(run.record, **changes)
+            write_record(run.folder, run.record)
 
     def _work(self, run: _Run) -> None:
         try:
             (self._run_here if run.record.master is None else self._run_on_fleet)(run)
         except _Stop:
-            run.note(stopped="cancelled" if run.cancelled else None)
+            self._note(run, stopped="cancelled" if run.cancelled else None)
         except Exception as error:
             if not isinstance(error, SvmfleetError):
                 logging.getLogger(__name__).exception("The search in %s failed.", run.folder)
-            run.note(stopped="failed", reason=explain(error))
+            self._note(run, stopped="failed", reason=explain(error))
         finally:
             with self._lock:
                 del self._active[run.folder.name]
@@ -176,7 +177,7 @@ class Runs:
             request, _ = _request(run)
             run.show(Progress("sending"))
             info = running.submit(request.job, request.data, fleet, request.packed(), run.show)
-            run.note(job=(job := FleetJob(info.number, info.id)))
+            self._note(run, job=(job := FleetJob(info.number, info.id)))
         with Client(fleet.address, fleet.token) as client:
             info = job.on(client)
             if run.resumes and info.state in ("cancelled", "failed"):

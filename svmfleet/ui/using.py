@@ -18,6 +18,7 @@ from svmfleet.ui.records import read_record
 from svmfleet.ui.runs import DATA, kept_table
 
 _SHOWN_ROWS, _SHOWN_COLUMNS = 12, 60
+_SHOWN_COPIES = 2  # of the file's own columns, so that the predictions are in view
 
 
 class Asked(Struct, frozen=True):
@@ -55,12 +56,15 @@ def about(folder: Path) -> dict[str, Any]:
 def preview(folder: Path, upload: Path | None, asked: Asked) -> dict[str, Any]:
     path = upload or kept_table(folder)
     predictions, extras = _predict(folder, path, asked)
-    columns = predictions.columns[-_SHOWN_COLUMNS:]
+    table, columns = tables.read(path, page_options(asked.options)), list(predictions.columns)
+    if asked.copy and len(table.names) > _SHOWN_COPIES + 1 and not model_of(folder).schema.forecast:
+        columns[_SHOWN_COPIES : len(table.names)] = [("…", ["…"] * min(len(table), _SHOWN_ROWS))]
+    del columns[_SHOWN_COLUMNS:]
     flags = {name: value or None for name, value in structs.asdict(extras).items()}
     return {
         "table": path.name,
         "rows": len(columns[0][1]),
-        "sheets": tables.read(path, page_options(asked.options)).sheets,
+        "sheets": table.sheets,
         "columns": [{"name": name, "cells": tables.texts(cells[:_SHOWN_ROWS])} for name, cells in columns],
         "notes": predictions.notes,
         "command": command(

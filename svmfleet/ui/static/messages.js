@@ -1,12 +1,13 @@
 // The library's messages on the page: a flag becomes a link to its control, and a question gets buttons.
 import { make } from "./common.js";
 
-/** The options that name columns, and what the page calls a column's use. */
+/** A column's uses: the options that then name it, and what the page calls that. */
 export const USES = {
   "": "Feature",
   target: "Target",
   ignore: "Leave out",
   group: "Group",
+  "group features": "Group and feature",
   time_column: "Time",
   categorical: "Categories",
   features: "Feature, always",

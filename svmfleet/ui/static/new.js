@@ -19,7 +19,7 @@ const file = reader($("new-reader"), $("table-problem"), (isNew) => {
   refresh();
 });
 
-const columnsFor = (...wanted) => [...uses].filter(([, control]) => wanted.includes(control.value)).map(([name]) => name);
+const columnsFor = (...wanted) => [...uses].filter(([, { value }]) => value.split(" ").some((use) => wanted.includes(use))).map(([name]) => name);
 
 function asked() {
   const options = { ...file.options(), ...optionsOf($("new-form")) };
@@ -65,6 +65,7 @@ const refresh = inTurn($("new-view"), async () => {
     showNotes($("table-notes"), []);
     const read = await attempt($("table-problem"), async () => showColumns(await ask("outline", { upload: file.upload, options: file.options() })));
     $("new-form").hidden = !read;
+    $("columns").closest(".tall").scrollTop = uses.get(columnsFor("target")[0])?.closest("tr").offsetTop; // of a long list
   }
   if ($("new-form").hidden) return;
   let understanding = {};
@@ -76,7 +77,7 @@ watchForm($("new-form"), (changed) => {
   for (const [name, control] of uses) {
     if (control === changed || changed.name) continue;
     if (ONE_COLUMN.includes(changed.value) && control.value === changed.value) control.value = "";
-    if (changed.value === "features" && unused.includes(name)) control.value = "ignore"; // or the list would bring it in
+    if (changed.value.endsWith("features") && unused.includes(name)) control.value = "ignore"; // or the list would bring it in
   }
   refresh();
 });

@@ -12,8 +12,8 @@ export async function openOptimise(result) {
   about = result;
   $("wanted").hidden = $("optimised").hidden = true;
   await attempt($("optimise-problem"), async () => {
-    const { inputs } = await ask(`${result.path}/knobs`);
-    wishes = [...result.targets.map((name) => wish({ name }, true)), ...leading(inputs).map((input) => wish(input, false))];
+    const { inputs, spans } = await ask(`${result.path}/knobs`);
+    wishes = [...result.targets.map((name, t) => wish({ name, low: spans[t][0], high: spans[t][1] }, true)), ...leading(inputs).map((input) => wish(input, false))];
     $("wishes").replaceChildren();
     fillRows($("wishes"), wishes.map(({ name, span, aim, least, most, fixed }) => [name, [name, span, aim ?? "", least ?? "", most ?? "", fixed ?? ""]]));
     $("wanted").hidden = false;
@@ -25,7 +25,7 @@ function wish({ name, categories, dated, low, high }, isTarget) {
   const select = (what, values) => make("select", { ariaLabel: `${name} ${what}` }, ...["", ...values].map((value) => new Option(value, value)));
   if (categories) return { name, span: "categories", fixed: select("fixed at", categories) };
   if (dated) return { name, span: [low, high].map((end) => dateText(end).slice(0, 10)).join(" to "), fixed: box("fixed at", "date") };
-  const span = isTarget ? make("b", {}, "target") : `${figure(low, 6)} to ${figure(high, 6)}`;
+  const span = isTarget ? make("b", {}, `target, about ${figure(low, 3)} to ${figure(high, 3)}`) : `${figure(low, 6)} to ${figure(high, 6)}`;
   return { name, span, isTarget, aim: select("aim", ["maximise", "minimise"]), least: box("at least"), most: box("at most"), fixed: isTarget ? null : box("fixed at") };
 }
 

@@ -24,8 +24,6 @@ function show({ rows, sheets, columns, notes, command }) {
   showNotes($("predict-notes"), notes);
   tell($("predict-count"), counted(rows, "row") + (shown < rows ? `, of which these are the first ${shown}.` : "."));
   $("predictions").replaceChildren(table(columns));
-  $("predicted").hidden = false;
-  $("predictions").scrollLeft = $("predictions").scrollWidth; // the predictions come last
   tell($("predict-command"), command);
 }
 

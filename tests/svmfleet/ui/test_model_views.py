@@ -168,7 +168,7 @@ def test_a_search_outlives_its_tab_and_is_cancelled_and_deleted(page, ui, reacto
     page.goto(ui.address)
     page.set_input_files("#new-reader [type=file]", reactor)
     page.get_by_text("More options").click()
-    page.get_by_label("Search", exact=True).fill("ga")
+    page.get_by_label("Search", exact=True).select_option(label="ga")
     page.get_by_label("Folds").fill("200")
     page.get_by_role("button", name="Run on this PC").click()
     expect(page.locator("#result-state")).to_contain_text("searching")
