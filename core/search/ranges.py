@@ -13,6 +13,7 @@ from svmfleet.core.search.space import WIDTH, Axis, Space
 
 RECENCY = ("oldest_weight", "weight_power", "tube_power")
 _MODEL_PARAMETERS = {"eps-svr": ("C", "epsilon"), "nu-svr": ("C", "nu"), "svc": ("C",)}
+_FEW_FEATURES, _HIGH_DEGREE, _HIGH_GAMMA = 2, 8, 4096
 _SAMPLE = 2000  # rows enough to tell the scale
 
 # For standardised targets, and with gamma in units of 1 ÷ the features' total variance.
@@ -52,6 +53,7 @@ def job_space(job: Job, data: Dataset, rows: Ints, targets: tuple[int, ...], bas
     has_gamma = "gamma" in KERNELS[base.kernel].parameters
     units = {"C": c_unit if has_gamma else c_unit * per_variance, "gamma": per_variance, "epsilon": y_unit}
     defaults = _DEFAULTS | {axis.name: axis for axis in _BY_KERNEL.get(base.kernel, [])}
+    defaults |= _finer(defaults, base.kernel, len(rows), data.x.shape[1])
     given = {axis.name: axis for axis in job.params}
     axes = [
         given.get(name) or _scaled(defaults[name], units.get(name, 1))
@@ -60,6 +62,20 @@ def job_space(job: Job, data: Dataset, rows: Ints, targets: tuple[int, ...], bas
     if WIDTH in given:
         axes += [given[WIDTH]] * data.x.shape[1]
     return Space(base, tuple(axes))
+
+
+def _finer(defaults: dict[str, Axis], kernel: str, rows: int, features: int) -> dict[str, Axis]:
+    """Rows lie close on a line or in a plane, so they can show a curve with many more bends."""
+    if features > _FEW_FEATURES:
+        return {}
+    if kernel == "poly":
+        return {"degree": structs.replace(defaults["degree"], high=_HIGH_DEGREE)}
+    if not KERNELS[kernel].radial:
+        return {}
+    # Evenly spread rows of unit total variance lie √(12 ÷ features) ÷ rows^(1/features) apart.
+    one_spacing = _power_of_two(features * rows ** (2 / features) / 12)  # the gamma whose width is that
+    gamma = defaults["gamma"]
+    return {"gamma": structs.replace(gamma, high=min(max(8 * one_spacing, gamma.high), _HIGH_GAMMA))}
 
 
 def some_rows(rows: Ints) -> Ints:
