@@ -18,10 +18,23 @@ MORE = ("model", "kernel", "search", "metric", "class_weight", "select_features"
 MORE += ("lags", "season", "time_limit", "seed")
 _ALLOWED = {*TableOptions.__struct_fields__, *MAIN, *MORE}  # none of these is a path or an address
 
-_NAMED: dict[str, Iterable[str]] = {"kernel": KERNELS, "metric": METRICS, "search": SEARCHES}  # options that name an entry of a table
+_KINDS: dict[type, str] = {
+    inspect.IntType: "number",
+    inspect.FloatType: "number",
+    inspect.VarTupleType: "list",
+}
+_NAMED: dict[str, Iterable[str]] = {
+    "kernel": KERNELS,
+    "metric": METRICS,
+    "search": SEARCHES,
+}  # options that name an entry of a table
 
 # Where an option's own words do not read well on a page.
 _REWORDED: dict[str, dict[str, Any]] = {
+    "blank": {
+        "label": "Blanks",
+        "help": "What means a blank, such as -999; n.d. Two apostrophes, '', for empty cells alone.",
+    },
     "decimal": {"label": "Decimal mark"},
     "effort": {"help": "Quick makes no estimate of the error, and so gives no intervals."},
     "estimate": {"label": "Estimate the error"},
@@ -40,7 +53,7 @@ class Control(NamedTuple):
     name: str
     label: str
     help: str
-    kind: str  # "choice", "number" or "text"
+    kind: str  # "choice", "number", "text" or "list"
     choices: Mapping[str, object]  # each as it is shown, and its value
     default: object
 
@@ -54,8 +67,7 @@ def controls(names: tuple[str, ...]) -> list[Control]:
                 choices = {str(value): value for value in values}
             case inspect.BoolType():
                 choices = {"yes": True, "no": False}
-        number = isinstance(option.kind, inspect.IntType | inspect.FloatType)
-        kind = "choice" if choices else "number" if number else "text"
+        kind = "choice" if choices else _KINDS.get(type(option.kind), "text")
         label = option.name.replace("_", " ").capitalize()
         default = None if option.default == () else option.default
         own = Control(option.name, label, option.help, kind, choices, default)

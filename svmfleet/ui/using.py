@@ -7,9 +7,10 @@ from typing import Any
 from msgspec import Struct, structs
 
 from svmfleet.model.model import FILE_NAME, Model, load
-from svmfleet.model.predictions import Extras, Predictions, predict_encoded
+from svmfleet.model.predictions import Extras, Predictions, predict_file
 from svmfleet.options.jobfile import with_job_file
-from svmfleet.tables.dataset.encode import encode
+from svmfleet.tables.read.files import read_new_rows
+from svmfleet.tables.table import Table
 from svmfleet.ui import tables
 from svmfleet.ui.commands import command, search_command
 from svmfleet.ui.controls import page_options
@@ -54,18 +55,19 @@ def about(folder: Path) -> dict[str, Any]:
 
 
 def preview(folder: Path, upload: Path | None, asked: Asked) -> dict[str, Any]:
-    path = upload or kept_table(folder)
-    predictions, extras = _predict(folder, path, asked)
-    table, columns = tables.read(path, page_options(asked.options)), list(predictions.columns)
-    if asked.copy and len(table.names) > _SHOWN_COPIES + 1 and not model_of(folder).schema.forecast:
+    model, path = model_of(folder), upload or kept_table(folder)
+    table, extras, predictions = _predict(model, path, asked)
+    columns = list(predictions.columns)
+    if asked.copy and len(table.names) > _SHOWN_COPIES + 1 and not model.schema.forecast:
         columns[_SHOWN_COPIES : len(table.names)] = [("…", ["…"] * min(len(table), _SHOWN_ROWS))]
-    del columns[_SHOWN_COLUMNS:]
     flags = {name: value or None for name, value in structs.asdict(extras).items()}
     return {
-        "table": path.name,
         "rows": len(columns[0][1]),
         "sheets": table.sheets,
-        "columns": [{"name": name, "cells": tables.texts(cells[:_SHOWN_ROWS])} for name, cells in columns],
+        "columns": [
+            {"name": name, "cells": tables.texts(cells[:_SHOWN_ROWS])}
+            for name, cells in columns[:_SHOWN_COLUMNS]
+        ],
         "notes": predictions.notes,
         "command": command(
             "predict", [FILE_NAME, path.name], asked.options | flags | {"out": "predictions.csv"}
@@ -74,11 +76,12 @@ def preview(folder: Path, upload: Path | None, asked: Asked) -> dict[str, Any]:
 
 
 def predictions_file(folder: Path, upload: Path | None, asked: Asked, suffix: str) -> bytes:
-    predictions, _ = _predict(folder, upload or kept_table(folder), asked)
+    *_, predictions = _predict(model_of(folder), upload or kept_table(folder), asked)
     return tables.table_file(predictions.columns, suffix)
 
 
-def _predict(folder: Path, path: Path, asked: Asked) -> tuple[Predictions, Extras]:
-    model, table = model_of(folder), tables.read(path, page_options(asked.options))
+def _predict(model: Model, path: Path, asked: Asked) -> tuple[Table, Extras, Predictions]:
+    how = page_options(asked.options)
+    table = read_new_rows(path, how, model.schema)  # for its sheets and its width
     extras = structs.replace(asked.extras, keep=(f"1-{len(table.names)}",) if asked.copy else ())
-    return predict_encoded(model, encode(table, model.schema, extras.keep), extras), extras
+    return table, extras, predict_file(model, path, how, extras)

@@ -1,5 +1,6 @@
 // The library's messages on the page: a flag becomes a link to its control, and a question gets buttons.
 import { make } from "./common.js";
+import { setValue } from "./forms.js";
 
 /** A column's uses: the options that then name it, and what the page calls that. */
 export const USES = {
@@ -48,9 +49,9 @@ export function showNotes(list, notes) {
 }
 
 /** A button that gives a control this value, as if the user had. */
-export function choice(control, value, text = value) {
+export function choice(control, value, text = value || "''") {
   const onclick = () => {
-    control.value = control.tagName === "SELECT" ? JSON.stringify(value) : value;
+    setValue(control, value);
     control.dispatchEvent(new Event("change", { bubbles: true }));
   };
   return make("button", { type: "button", onclick }, make("bdi", {}, text));
@@ -61,10 +62,12 @@ export function showProblem(box, error) {
   if (box.dataset.shown === (error?.message ?? "")) return;
   box.dataset.shown = error?.message ?? "";
   box.replaceChildren(...(error ? [make("p", { className: "error" }, ...worded(box, error.message))] : []));
-  const control = error?.option && controlOf(box, error.option);
-  if (!control) return;
-  if (error.choices.length) box.append(make("div", { className: "row" }, ...error.choices.map((value) => choice(control, value))));
-  else control.closest("details")?.setAttribute("open", "");
+  if (!error?.option) return;
+  const control = controlOf(box, error.option);
+  const columns = [...box.closest(".view").querySelectorAll("[data-column]")].filter(({ dataset }) => error.choices.includes(dataset.column));
+  const answers = control ? error.choices.map((value) => choice(control, value)) : columns.map((use) => choice(use, error.option, use.dataset.column));
+  if (answers.length) box.append(make("div", { className: "row" }, ...answers));
+  else control?.closest("details")?.setAttribute("open", "");
 }
 
 /** Runs `work`, and shows its failure, or none, in `box`. Says whether it went well. */

@@ -1,7 +1,8 @@
 // A new model: from a file and the uses of its columns to a running search.
 import { $, ask, counted, inTurn, make, tell } from "./common.js";
+import { optionsOf, setValue, watchForm } from "./forms.js";
 import { USES, attempt, showNotes } from "./messages.js";
-import { optionsOf, reader, watchForm } from "./reader.js";
+import { reader } from "./reader.js";
 import { resultAddress } from "./results.js";
 import { fillRows } from "./rows.js";
 
@@ -19,7 +20,8 @@ const file = reader($("new-reader"), $("table-problem"), (isNew) => {
   refresh();
 });
 
-const columnsFor = (...wanted) => [...uses].filter(([, { value }]) => value.split(" ").some((use) => wanted.includes(use))).map(([name]) => name);
+const useOf = (control) => JSON.parse(control.value);
+const columnsFor = (...wanted) => [...uses].filter(([, control]) => useOf(control).split(" ").some((use) => wanted.includes(use))).map(([name]) => name);
 
 function asked() {
   const options = { ...file.options(), ...optionsOf($("new-form")) };
@@ -35,11 +37,12 @@ function showColumns({ rows, width, sheets, notes, columns }) {
   const before = new Map(uses);
   uses.clear();
   for (const { name } of columns) {
-    const choices = Object.entries(USES).map(([use, text]) => new Option(text, use));
+    const choices = Object.entries(USES).map(([use, text]) => new Option(text, JSON.stringify(use)));
     uses.set(name, make("select", { ariaLabel: `Use of ${name}` }, ...choices));
-    uses.get(name).value = before.get(name)?.value ?? "";
+    uses.get(name).dataset.column = name;
+    setValue(uses.get(name), before.has(name) ? useOf(before.get(name)) : "");
   }
-  if (!columnsFor("target").length) uses.get(columns.at(-1).name).value = "target";
+  if (!columnsFor("target").length) setValue(uses.get(columns.at(-1).name), "target");
   $("columns").replaceChildren();
   fillRows($("columns"), columns.map(({ name, cells }) => [name, [name, uses.get(name), cells.join(" · ")]]));
   file.showSheets(sheets);
@@ -74,10 +77,10 @@ const refresh = inTurn($("new-view"), async () => {
 });
 
 watchForm($("new-form"), (changed) => {
-  for (const [name, control] of uses) {
-    if (control === changed || changed.name) continue;
-    if (ONE_COLUMN.includes(changed.value) && control.value === changed.value) control.value = "";
-    if (changed.value.endsWith("features") && unused.includes(name)) control.value = "ignore"; // or the list would bring it in
+  const use = changed.dataset.column ? useOf(changed) : "";
+  for (const [name, control] of [...uses].filter(([, other]) => other !== changed)) {
+    if (ONE_COLUMN.includes(use) && useOf(control) === use) setValue(control, "");
+    if (use.endsWith("features") && unused.includes(name)) setValue(control, "ignore"); // or the list would bring it in
   }
   refresh();
 });

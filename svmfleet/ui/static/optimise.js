@@ -1,8 +1,8 @@
 // Find settings: aims and limits in, and the settings that meet them out.
 import { $, ask, download, figure, inTurn, make, tell } from "./common.js";
 import { dateText, leading } from "./explore.js";
+import { optionsOf } from "./forms.js";
 import { attempt, showNotes } from "./messages.js";
-import { optionsOf } from "./reader.js";
 import { fillRows, table } from "./rows.js";
 
 let about, found; // the result, and the specification whose settings are shown

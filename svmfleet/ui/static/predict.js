@@ -1,7 +1,8 @@
 // A result's predictions for a file.
 import { $, ask, counted, download, inTurn, tell } from "./common.js";
+import { optionsOf, watchForm } from "./forms.js";
 import { attempt, showNotes, showProblem } from "./messages.js";
-import { optionsOf, reader, watchForm } from "./reader.js";
+import { reader } from "./reader.js";
 import { table } from "./rows.js";
 
 let about = null;

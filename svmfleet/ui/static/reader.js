@@ -1,21 +1,9 @@
 // Loads a file, with the controls that say how to read it.
 import { ask, make } from "./common.js";
+import { optionsOf, setValue, watchForm } from "./forms.js";
 import { attempt, choice, worded } from "./messages.js";
 
 const MOST_BYTES = Number(document.body.dataset.bytes);
-
-/** The named controls of a form that hold a value, as options. */
-export function optionsOf(form) {
-  const given = [...form.elements].filter((control) => control.name && control.value !== "" && !control.closest("label[hidden]"));
-  const valueOf = ({ type, value, checked }) => (type === "checkbox" ? checked : type === "text" ? value : type === "number" ? Number(value) : JSON.parse(value));
-  return Object.fromEntries(given.map((control) => [control.name, valueOf(control)]));
-}
-
-/** Calls `changed` when a form's control changes. Enter in a box changes it, and does not leave the page. */
-export function watchForm(form, changed) {
-  form.addEventListener("submit", (event) => event.preventDefault());
-  form.addEventListener("change", ({ target }) => target.type === "file" || changed(target));
-}
 
 /** `changed` is called when there is a new file, or a new way to read it. */
 export function reader(form, problemBox, changed) {
@@ -30,9 +18,7 @@ export function reader(form, problemBox, changed) {
       details.hidden = !title;
       sheets.hidden = true;
       form.reset();
-      for (const [option, value] of Object.entries(options)) {
-        form.elements[option].value = form.elements[option].tagName === "SELECT" ? JSON.stringify(value) : value;
-      }
+      for (const [option, value] of Object.entries(options)) setValue(form.elements[option], value);
     },
     /** The sheet that was read comes first. */
     showSheets(names) {

@@ -53,8 +53,9 @@ def answer_for_classes(page):
 
 
 def answer_for_series(page):
-    page.get_by_label("Use of month").select_option(label="Time")
     page.get_by_label("Steps to forecast").fill("3")
+    page.keyboard.press("Enter")
+    page.get_by_role("button", name="month", exact=True).click()
 
 
 CASES = {
@@ -200,6 +201,20 @@ def test_the_header_and_the_encoding_are_set_with_controls(page, ui, tmp_path):
     page.locator("#new-header_row").fill("2")
     page.keyboard.press("Enter")
     expect(page.locator("#understood")).to_contain_text("11 rows")
+
+
+def test_a_class_that_looks_like_a_blank_is_asked_about_and_stays_for_predictions(page, ui, tmp_path):
+    rows = "".join(f"{n}.5,{('EU', 'NA', 'AS')[n // 10]}\n" for n in range(30))
+    (path := tmp_path / "t.csv").write_text(f"x,region\n{rows}")
+    page.goto(ui.address)
+    page.set_input_files("#new-reader [type=file]", path)
+    page.get_by_role("button", name="''", exact=True).click()
+    expect(page.locator("#understood")).to_contain_text("'AS', 'EU', 'NA'")
+    page.get_by_label("Effort").select_option("quick")
+    page.get_by_role("button", name="Run on this PC").click()
+    page.get_by_role("link", name="Predict").click()
+    page.get_by_role("button", name="Use the table").click()
+    expect(page.locator("#predict-command")).to_contain_text("--blank ''")
 
 
 def test_a_column_that_was_left_out_can_be_insisted_on(page, ui, tmp_path):
