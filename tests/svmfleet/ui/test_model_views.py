@@ -48,8 +48,8 @@ def answer_for_workbook(page):
 
 
 def answer_for_classes(page):
-    page.get_by_role("button", name="point", exact=True).click()
     page.get_by_role("button", name="svc", exact=True).click()
+    page.get_by_role("button", name="point", exact=True).click()
 
 
 def answer_for_series(page):
