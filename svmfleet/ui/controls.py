@@ -26,7 +26,7 @@ _KINDS: dict[type, str] = {
 _NAMED: dict[str, Iterable[str]] = {
     "kernel": KERNELS,
     "metric": METRICS,
-    "search": SEARCHES,
+    "search": ("auto", *SEARCHES),
 }  # options that name an entry of a table
 
 # Where an option's own words do not read well on a page.
