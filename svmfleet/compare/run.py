@@ -115,7 +115,7 @@ def run(entry: Entry, where: Local | Fleet | Dask, on_progress: OnProgress | Non
         return replace(standing, failure=str(error))
     if (predicted := result.test_predictions) is not None:
         judged = replace(request, job=structs.replace(job, metric=entry.test_metric))
-        standing = replace(standing, test_score=describe_test(judged, predicted).score)
+        standing = replace(standing, test_score=describe_test(judged, predicted, result.test_steps).score)
     return replace(
         standing,
         cv_score=result.best_score,
@@ -158,7 +158,7 @@ def _hold_out(request: Request) -> Request:
         )
     y = np.full_like(data.y, np.nan)
     y[train] = data.y[train]
-    origins = attachment.history and attachment.history.origins.of(test)
+    origins = attachment.history.origins.of(test) if attachment.history else None
     rows = TestRows(data.x[test], data.y[test], attachment.rows[test], origins=origins)
     return Request(job, structs.replace(data, y=y), structs.replace(attachment, test=rows))
 

@@ -40,7 +40,7 @@ def read_features(
         """The features so far, for the questions that the targets must settle."""
         kept = [own for own in found.values() if not isinstance(own, str)]
         categorical = tuple(n for n, (own, _) in enumerate(kept) if own.categories is not None)
-        x = side_by_side([values[rows] for _, values in kept], np.count_nonzero(rows))
+        x = side_by_side([values[rows] for _, values in kept], int(rows.sum()))
         return Dataset(x, y[rows], categorical, classes)
 
     if len(roles.features) > 1 and table.origin != "libsvm" and not _has_positions(table):

@@ -72,7 +72,7 @@ def _sorted_by_target(y: Floats, classes: int) -> bool:
     """Numbers that were given after sorting tell the target, and tell nothing about a new row."""
     if classes:
         shares = np.unique(y, return_counts=True)[1] / len(y)
-        changes, shuffled = np.count_nonzero(np.diff(y[:, 0])), (1 - shares @ shares) * len(y)
+        changes, shuffled = np.count_nonzero(np.diff(y[:, 0])), float(1 - shares @ shares) * len(y)
         return bool(changes <= max(len(shares) - 1, _FEW_RUNS * shuffled))
     for column in y.T:
         steps = np.diff(column[~np.isnan(column)])
