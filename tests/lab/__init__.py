@@ -74,15 +74,8 @@ class Lab:
     def log(self, name):
         return (self.folder / f"{name}.log").read_text()
 
-    def start(self, name, *arguments, host=(), **options):
-        command = [
-            *host,
-            sys.executable,
-            *self._program,
-            *map(str, arguments),
-            "--token-file",
-            self.token_file,
-        ]
+    def start(self, name, *arguments, host=(), python=(sys.executable,), **options):
+        command = [*host, *python, *self._program, *map(str, arguments), "--token-file", self.token_file]
         with (self.folder / f"{name}.log").open("a") as log:
             self.processes.append(subprocess.Popen(command, stderr=log, text=True, **options))
         return self.processes[-1]
@@ -95,10 +88,10 @@ class Lab:
         assert first, self.log("master")
         self.address = first.split()[-1]
 
-    def start_worker(self, *options, threads=1, host=()):
+    def start_worker(self, *options, threads=1, **how):
         name = f"w{len(self.workers)}"
         arguments = "worker", self.address, "--threads", threads, "--name", name, "--priority", "normal"
-        self.workers.append(self.start(name, *arguments, *options, host=host))
+        self.workers.append(self.start(name, *arguments, *options, **how))
         return self.workers[-1]
 
     def start_fleet(self, workers=2, threads=1):
