@@ -24,7 +24,7 @@ def run_on_threads(driver: JobDriver, execute: Execute, threads: int, on_progres
     try:
         started = start_threads([partial(pool.work, f"thread {n + 1}") for n in range(threads)])
         while not pool.ended.wait(TICK):
-            pool.mind_the_clock()
+            pool.check_time_limit()
             driver.save_if_due()
             on_progress(driver.progress)
         if pool.error is not None:
@@ -64,7 +64,7 @@ class _Pool:
         finally:
             self.stop()
 
-    def mind_the_clock(self) -> None:
+    def check_time_limit(self) -> None:
         with self._changed:
             if self._driver.expires():
                 for _, control in self._running.values():

@@ -33,9 +33,11 @@ fi
 git -C "$folder/clone" fetch -q "$checkout" HEAD
 git -C "$folder/clone" checkout -q -f FETCH_HEAD
 if ! cmp -s "$folder/clone/pyproject.toml" "$folder/installed.toml"; then
+    # The oldest numpy and scipy that svmfleet supports: the OpenBLAS of later ones can crash under Wine 8.
     uv pip install -q --python-version 3.12 --python-platform x86_64-pc-windows-msvc --only-binary :all: \
-        --target "$folder/venv/Lib/site-packages" -r "$folder/clone/pyproject.toml" --extra test pip setuptools
-    (cd "$folder/clone" && "${windows[@]}" -m pip install -q --no-index --no-build-isolation --no-deps -e .)
+        --target "$folder/venv/Lib/site-packages" -r "$folder/clone/pyproject.toml" --extra test \
+        "numpy==2.1.*" "scipy==1.15.*" pip setuptools
+    (cd "$folder/clone" && "${windows[@]}" -m pip install --no-index --no-build-isolation --no-deps -e . |& tail -1)
     cp "$folder/clone/pyproject.toml" "$folder/installed.toml"
 fi
 
