@@ -48,6 +48,7 @@ class Progress(Struct):
     fraction: float = 0.0
     evaluations: int = 0
     best: float | None = None
+    waiting_for: str = ""  # on a fleet, such as "a worker"
 
 
 def gather(strategies: Iterable[Strategy[T]]) -> Strategy[list[T]]:

@@ -9,6 +9,7 @@ from typing import Literal, Self, TypeVar
 from svmfleet.core.errors import InputError, NoModel, SvmfleetError
 from svmfleet.protocol.blobs import Download, describe, serve
 from svmfleet.protocol.keys import derive_keys
+from svmfleet.protocol.logs import log
 from svmfleet.protocol.messages import (
     Ask,
     Blob,
@@ -49,14 +50,13 @@ _WAITS_A_PING = 5
 class Client:
     """For one thread at a time. It connects on first use, and again after the connection has broken.
 
-    Once it has reached the master, `submit`, `watch` and the downloads outlast an outage of ten minutes, and
-    call `on_outage` meanwhile. The other methods raise Unreachable within seconds.
+    Once it has reached the master, `submit`, `watch` and the downloads outlast an outage of ten minutes.
+    The other methods raise Unreachable within seconds.
     """
 
-    def __init__(self, address: str, token: str, on_outage: Callable[[], None] = lambda: None) -> None:
+    def __init__(self, address: str, token: str) -> None:
         self._address = address
         self._keys = derive_keys(token)
-        self._on_outage = on_outage
         self._link: Link | None = None
         self._reached = False
 
@@ -148,7 +148,10 @@ class Client:
             try:
                 return attempt()
             except (Unreachable, WrongToken) as error:
-                self._bear(error, since := since or time.monotonic())
+                if since is None and self._reached:
+                    log.warning("%s Trying again for up to %.0f minutes.", error, _OUTAGE_SECONDS / 60)
+                since = since or time.monotonic()
+                self._bear(error, since)
 
     def _bear(self, error: Unreachable | WrongToken, since: float, advice: str = "") -> None:
         """Once the token has worked, a refusal is more likely a proxy whose master is away."""
@@ -156,7 +159,6 @@ class Client:
             raise error
         if time.monotonic() - since > _OUTAGE_SECONDS:
             raise Unreachable(f"{error}{advice}") from None
-        self._on_outage()
         time.sleep(_WAIT_SECONDS)
 
     def _call(

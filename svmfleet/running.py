@@ -87,29 +87,28 @@ def run_job(
     )
 
 
-def submit(
-    job: Job, data: Dataset, fleet: Fleet, attachment: bytes = b"", on_progress: OnProgress | None = None
-) -> "JobInfo":
+def submit(job: Job, data: Dataset, fleet: Fleet, attachment: bytes = b"") -> "JobInfo":
     """Hand a job to the master, and return once it is on the master's disk."""
     check(job, data)
-    with _client(fleet, on_progress) as client:
+    with _client(fleet) as client:
         return client.submit(fleet.name, encode(job), encode(data), attachment)
 
 
 def follow(job: "JobRef", fleet: Fleet, on_progress: OnProgress | None = None) -> Finished:
     """Wait for a submitted job, through restarts of the master. Raises if it fails or is cancelled."""
-    with _client(fleet, on_progress) as client:
+    with _client(fleet) as client:
         return _collect(job, client, on_progress or _ignore)
 
 
 def wait_for(job: "JobRef", client: "Client", on_progress: OnProgress) -> "JobInfo":
     """The job as it is when done."""
-    latest, progress = client.status(job) if isinstance(job, int) else job, Progress()
+    latest = client.status(job) if isinstance(job, int) else job
     try:
         for info in client.watch(latest):
             if info is not None:
-                latest, progress = info, Progress(info.stage, info.fraction, info.evaluations, info.best)
-            on_progress(progress if info else structs.replace(progress, stage="waiting"))
+                latest = info
+            stage, why = (latest.stage, latest.waiting_for) if info else ("waiting", "the master")
+            on_progress(Progress(stage, latest.fraction, latest.evaluations, latest.best, why))
     except KeyboardInterrupt as interrupt:
         number = latest.number
         interrupt.add_note(f"Job {number} goes on. See `svmfleet watch {number}`, `result` and `cancel`.")
@@ -124,7 +123,7 @@ def fetch(job: "JobRef", fleet: Fleet) -> Stored:
 
 
 def _run_on_fleet(job: Job, data: Dataset, fleet: Fleet, attachment: bytes, show: OnProgress) -> Finished:
-    with _client(fleet, show) as client:
+    with _client(fleet) as client:
         return _collect(client.submit(fleet.name, encode(job), encode(data), attachment), client, show)
 
 
@@ -178,10 +177,10 @@ def _store(path: Path | None, data: Dataset) -> Iterator[Store | None]:
             yield Store(journal, data.digest)
 
 
-def _client(fleet: Fleet, on_progress: OnProgress | None = None) -> "Client":
+def _client(fleet: Fleet) -> "Client":
     from svmfleet.master.client import Client  # a local job need not import ZeroMQ
 
-    return Client(fleet.address, fleet.token, lambda: (on_progress or _ignore)(Progress("waiting")))
+    return Client(fleet.address, fleet.token)
 
 
 def _ignore(progress: Progress) -> None:
