@@ -57,7 +57,9 @@ def measure(name: str, frame: pd.DataFrame, horizon: int, season: int, **options
     )
     tested, test = result.test_steps, result.request.attachment.test
     actual, ours = tested.actual[:, 0], tested.predicted[:, 0]
-    low, high = (tested.origins.restored(end)[:, 0] for end in result.model.ends(test.x, LEVEL))
+    low, high = (
+        tested.origins.restored(end)[:, 0] for end in result.model.ends(test.x, LEVEL, origins=test.origins)
+    )
     covered = ((low <= actual) & (actual <= high)).sum(axis=0) / (~np.isnan(actual)).sum(axis=0)
     steps = result.facts.forecast.test["y"]
     excess = np.array(steps.rmse) / np.min(list(steps.baselines.values()), axis=0) - 1

@@ -19,6 +19,7 @@ from svmfleet.model.training_range import TrainingRange
 from svmfleet.optimise.design import Design
 from svmfleet.storage import drafts
 from svmfleet.tables.dataset.encode import Encoded, encode
+from svmfleet.tables.forecast.origins import Origins
 from svmfleet.tables.options import ReadOptions
 from svmfleet.tables.schema import Schema
 
@@ -84,12 +85,14 @@ class Model(Struct, frozen=True, eq=False):
     def intervals(self, X: Any, level: float = 0.9) -> tuple[Floats, Floats]:
         """The ends of intervals that hold about `level` of the true values of rows like these."""
         encoded = self._encoded(X)
-        low, high = self.ends(encoded.x, level)
+        low, high = self.ends(encoded.x, level, origins=encoded.origins)
         return self._shaped(encoded.answer(low)), self._shaped(encoded.answer(high))
 
-    def ends(self, x: Floats, level: float, predicted: Floats | None = None) -> tuple[Floats, Floats]:
+    def ends(
+        self, x: Floats, level: float, predicted: Floats | None = None, origins: Origins | None = None
+    ) -> tuple[Floats, Floats]:
         """Those of the intervals for encoded rows, as the search sees the targets."""
-        margins = np.tile(self.margins(level), (len(x), 1))
+        margins = self.margins(level) * (origins.unrest() if origins else np.ones((len(x), 1)))
         predicted = self.fitted.predict(x) if predicted is None else predicted
         if any(self.spreads):
             signs = signs_of(x, self.extent.distances(x))

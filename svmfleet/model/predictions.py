@@ -47,7 +47,7 @@ def _target_columns(model: Model, encoded: Encoded, interval: float | None) -> l
     predicted = model.fitted.predict(encoded.x)
     figures = {"predicted": model.schema.decode(encoded.answer(predicted))}
     if interval is not None:
-        low, high = model.ends(encoded.x, interval, predicted)
+        low, high = model.ends(encoded.x, interval, predicted, encoded.origins)
         figures |= {"low": encoded.answer(low), "high": encoded.answer(high)}
     return [
         (f"{target}_{name}", values[:, t])

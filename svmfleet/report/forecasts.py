@@ -100,7 +100,9 @@ def _ahead(result: Findings, history: History, outlook: Outlook, target: int) ->
     times = _times(history, _spaced_as_before(history, outlook) if outlook.clock is None else outlook.clock)
     line = _line("Forecast", times, values, ORANGE) | {"mode": "lines+markers", "marker": {"size": 4}}
     try:
-        low, high = (origins.restored(end)[0, target] for end in result.model.ends(x, _LEVEL))
+        low, high = (
+            origins.restored(end)[0, target] for end in result.model.ends(x, _LEVEL, origins=origins)
+        )
     except InputError:  # there are too few held-out errors
         return [line]
     band = _line(f"{_LEVEL:.0%} interval", [*times, *times[::-1]], np.append(low, high[::-1]), _BAND)

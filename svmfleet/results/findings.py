@@ -69,6 +69,8 @@ class Findings:
         residuals: tuple[Floats, ...] = ()
         if (estimate := self.outcome.estimate) is not None and not data.classes:
             errors = np.abs(estimate.predicted - data.y[estimate.rows])
+            if attachment.history:
+                errors /= attachment.history.origins.of(estimate.rows).unrest()
             residuals = tuple(np.sort(sizes[~np.isnan(sizes)]) for sizes in errors.T)
         extent = fit_training_range(data.x, used, data.categorical)
         design = fit_design(data, self.outcome.relevance)

@@ -117,6 +117,13 @@ def test_intervals_widen_as_a_random_walk_does(walk):
     assert (high - low)[[0, 8]] == pytest.approx([2 * 1.645, 2 * 1.645 * 3], rel=0.35)
 
 
+def test_intervals_follow_the_size_of_the_recent_changes(walk):
+    frame, result = walk
+    restless = frame.assign(y=100 + (noise(500) * np.where(frame.t < 465, 1, 4)).cumsum())
+    calm, wide = (np.subtract(*result.model.intervals(history)) for history in (frame, restless))
+    assert wide / calm == pytest.approx(np.full(9, 4))
+
+
 def test_the_report_draws_each_series_against_its_dates():
     result = svmfleet.tune(shops(96), group="shop", horizon=3, estimate=True, **QUICK)
     report = {section.title: section for section in sections(result)}

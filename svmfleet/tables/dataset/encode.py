@@ -35,6 +35,10 @@ class Encoded(Struct, frozen=True, eq=False):
     carried: Carried = ()  # named columns to write beside the predictions
     future: Future | None = None  # for a forecast, whose rows of x are origins and not lines of the answer
 
+    @property
+    def origins(self) -> Origins | None:
+        return self.future and self.future.origins
+
     def answer(self, outputs: Floats) -> Floats:
         """From a figure for each row of x and output to one for each line and target, in the users' units."""
         return self.future.lines(outputs) if self.future else outputs

@@ -40,6 +40,7 @@ class Forecast(Struct, frozen=True):
     step: float  # in the time column's units, or seconds; 0 where times are uneven and each is one step
     each_step: bool = False  # else only the last step has an output, which earlier origins give for the rest
     window: int = 0  # the changes that a series' scale is the mean size of; 0 leaves values as they are
+    recent: int = 0  # the changes that say how wide the intervals are
     means: tuple[int, ...] = ()  # the latest value is compared with the means of so many values
     proportional: tuple[str, ...] = ()  # the targets whose changes grow with their level
     seasons: tuple[int, ...] = ()  # in steps, ascending
@@ -49,7 +50,7 @@ class Forecast(Struct, frozen=True):
     weekdays: bool = False  # the times are days from Monday to Friday
 
     def __post_init__(self) -> None:
-        counts = self.horizon, *self.lags, *self.means, *self.seasons, self.window or 1
+        counts = self.horizon, *self.lags, *self.means, *self.seasons, self.window or 1, self.recent or 1
         if self.horizon > MAX_HORIZON or not (
             self.lags and all(1 <= count <= LIMITS["rows"] for count in counts)
         ):

@@ -1,5 +1,7 @@
 """From a table and the options to a forecast's description and the rows that it learns from."""
 
+import math
+
 import numpy as np
 from msgspec import Struct, structs
 
@@ -25,6 +27,7 @@ from svmfleet.tables.table import Table
 from svmfleet.tables.wording import counted, listed, shown
 
 _WINDOW = 200  # changes in a scale, and values in the long mean
+_RECENT = 30  # changes, rounded up to whole seasons
 _SHORT_MEAN = 12  # values, or a season if that is longer
 _LONG_SERIES = 3 * _WINDOW  # in shorter ones the long mean is still settling, and reads as a trend
 _FEWEST_LAGS, _MOST_LAGS, _STEPS_A_LAG = 3, 24, 10
@@ -114,7 +117,8 @@ def _describe(
         )
         seasons = tuple(season for season in seasons if season + _fewest_origins(options.horizon) < length)
     lags = tuple(range(1, min(max(length // _STEPS_A_LAG, _FEWEST_LAGS), _MOST_LAGS) + 1))
-    short = max([_SHORT_MEAN, *seasons[:1]])
+    season = min(seasons, default=1)
+    short = max(_SHORT_MEAN, season)
     timeless = roles.time is None or options.season == ("none",)
     return Forecast(
         time=None if roles.time is None else table.names[roles.time],
@@ -124,6 +128,7 @@ def _describe(
         step=interval,
         each_step=True,
         window=_WINDOW,
+        recent=math.ceil(_RECENT / season) * season,
         means=(short, _WINDOW) if length >= _LONG_SERIES and short < _WINDOW else (short,),
         proportional=tuple(
             table.names[column]
