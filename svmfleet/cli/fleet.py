@@ -122,7 +122,8 @@ def jobs(master: str, token_file: Path | None, as_json: bool) -> None:
     _show(infos, header, [_job_row(info) for info in infos], as_json, "The master has no jobs.")
     if not as_json:
         tell(*(f"Job {info.number}: {info.error.reason}" for info in infos if info.error))
-        tell(*(f"Job {info.number} waits for {info.waiting_for}." for info in infos if info.waiting_for))
+        waiting = (info for info in infos if info.waiting_for)
+        tell(*(f"Job {info.number} waits for {info.waiting_for.removesuffix('.')}." for info in waiting))
 
 
 @click.command()

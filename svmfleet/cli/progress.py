@@ -30,6 +30,7 @@ class ProgressBar:
             None  # a watched or resumed job starts part of the way along
         )
         self._bar: Any = None
+        self._waiting_for = ""
         self._told_of_compiling = False
 
     def __enter__(self) -> Self:
@@ -55,6 +56,11 @@ class ProgressBar:
         self._due = now + (_DRAW_SECONDS if self._terminal else _LOG_SECONDS)
         from tqdm import tqdm
 
+        if progress.waiting_for not in ("", self._waiting_for):
+            if self._bar is not None:
+                self._bar.clear()
+            tell(f"The job waits for {progress.waiting_for.removesuffix('.')}.")
+        self._waiting_for = progress.waiting_for
         facts = [f"{progress.evaluations:,} tried"]
         if progress.best is not None:
             facts.append(f"best {self._metric} {progress.best:.4g}")

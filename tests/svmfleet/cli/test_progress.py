@@ -39,3 +39,13 @@ def test_a_log_gets_a_plain_line_now_and_then(monkeypatch, time_limit, left):
 def test_a_terminal_gets_one_line_that_is_redrawn(monkeypatch):
     _, bar = shown(monkeypatch, Terminal()).split("\n")
     assert any("25%" in frame and "best nmse 0.02, 01:15 left" in frame for frame in bar.split("\r"))
+
+
+def test_what_a_job_waits_for_is_said_once(monkeypatch, capsys):
+    clock = SimpleNamespace(monotonic=lambda: 0)
+    monkeypatch.setattr("svmfleet.cli.progress.time", clock)
+    with ProgressBar() as show:
+        for second in range(60):
+            clock.monotonic = lambda second=second: second
+            show(Progress("waiting", waiting_for="a worker with more memory. It needs 4G."))
+    assert capsys.readouterr().err.count("waits for a worker with more memory. It needs 4G.\n") == 1
