@@ -20,14 +20,14 @@ def recap(summary: Summary) -> Iterator[str]:
     if summary.estimate and summary.estimate_basis:
         yield f"{sentences.estimate_heading(summary.estimate_basis)}:"
         yield from _errors(summary.estimate)
-        yield from _steps(summary.forecast and summary.forecast.estimate)
+        yield from _steps(summary.forecast.estimate if summary.forecast else None)
     else:
         yield sentences.NO_ESTIMATE
     if summary.test:
         yield ""
         yield f"{sentences.tested_heading(summary.test, summary.metric)}:"
         yield from _errors(summary.test.errors)
-        yield from _steps(summary.forecast and summary.forecast.test)
+        yield from _steps(summary.forecast.test if summary.forecast else None)
     if notes := [note for note in summary.notes if note not in (summary.linear_wins, *summary.understood)]:
         yield ""
         yield from (f"Note: {note}" for note in notes)

@@ -74,7 +74,9 @@ def describe_steps(request: Request, estimate: Compared | None, test: Compared |
     schema = request.attachment.schema
     if schema.forecast is None:
         return None
-    parts = (part and dict(zip(schema.targets, _by_step(part), strict=True)) for part in (estimate, test))
+    parts = (
+        dict(zip(schema.targets, _by_step(part), strict=True)) if part else None for part in (estimate, test)
+    )
     return Steps(schema.forecast.horizon, schema.forecast.seasons, *parts)
 
 

@@ -37,7 +37,7 @@ class Encoded(Struct, frozen=True, eq=False):
 
     @property
     def origins(self) -> Origins | None:
-        return self.future and self.future.origins
+        return self.future.origins if self.future else None
 
     def answer(self, outputs: Floats) -> Floats:
         """From a figure for each row of x and output to one for each line and target, in the users' units."""
@@ -81,7 +81,7 @@ def encode_test(table: Table, schema: Schema, history: Table | None = None) -> S
     notes = [*new.notes, *rows_left_out(np.delete(table.rows, index), "with no target")]
     x, y, origins = new.x[index], new.y[index], None
     if schema.forecast:
-        past = history and _read(structs.replace(history, named=True, given={}), schema, scored=True)
+        past = _read(structs.replace(history, named=True, given={}), schema, scored=True) if history else None
         scored = scored_origins(new, schema, past)
         index, x, origins = scored.index, scored.x, scored.origins
         y, notes = origins.scaled(origins.actual()), [*notes, *scored.notes]

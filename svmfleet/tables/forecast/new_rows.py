@@ -14,7 +14,7 @@ from svmfleet.tables.dataset.role_columns import read_groups
 from svmfleet.tables.forecast.description import Forecast
 from svmfleet.tables.forecast.origins import Origins
 from svmfleet.tables.forecast.series import rows_at
-from svmfleet.tables.forecast.timeline import Timeline, arrange
+from svmfleet.tables.forecast.timeline import Timeline, arrange, filled
 from svmfleet.tables.forecast.times import Times, in_row_order, joined, later, read_stamps
 from svmfleet.tables.parse.date_forms import date_writer
 from svmfleet.tables.schema import Schema
@@ -112,8 +112,7 @@ def _follows(new: Part, history: Part, schema: Schema) -> bool:
     if time is None:
         return not np.array_equal(new.y[: len(history.y)], history.y, equal_nan=True)
     past, present = (
-        read_stamps(part.table, part.found[time], ~np.isnan(part.y).all(axis=1), digits)
-        for part in (history, new)
+        read_stamps(part.table, part.found[time], filled(part.y), digits) for part in (history, new)
     )
     return past.dated == present.dated and past.instants.max() < present.instants.min(initial=np.inf)
 

@@ -18,6 +18,11 @@ from svmfleet.tables.schema import Schema
 _WAVES = {"sine": np.sin, "cosine": np.cos}
 
 
+def filled(values: Floats) -> Mask:
+    """The rows that are not all blank."""
+    return np.asarray(~np.isnan(values).all(axis=1))
+
+
 class Timeline(Struct, frozen=True, eq=False, dict=True):
     schema: Schema
     forecast: Forecast
@@ -30,7 +35,7 @@ class Timeline(Struct, frozen=True, eq=False, dict=True):
     @cached_property
     def known(self) -> Mask:
         """The rows that have a target."""
-        return np.asarray(~np.isnan(self.y).all(axis=1))
+        return filled(self.y)
 
     def reaches(self, places: Ints) -> Mask:
         """Whether each place's series has begun by then."""

@@ -135,7 +135,7 @@ def later(clock: float, dated: bool, forecast: Forecast, zone: Any = None) -> li
 def _later_date(start: datetime, steps: int, forecast: Forecast) -> datetime:
     if forecast.weekdays:
         day = np.datetime64(start.date())
-        return start + (np.busday_offset(day, steps, roll="backward") - day).item()  # type: ignore[no-any-return]
+        return start + timedelta(int((np.busday_offset(day, steps, roll="backward") - day).astype(int)))
     months = round(forecast.step / _MONTH)
     if months and abs(forecast.step / _MONTH - months) <= 0.05:
         from dateutil.relativedelta import relativedelta

@@ -16,7 +16,7 @@ from svmfleet.tables.forecast.description import Forecast
 from svmfleet.tables.forecast.history import History, remember
 from svmfleet.tables.forecast.origins import in_scales
 from svmfleet.tables.forecast.series import SPAN, Track, place_of, rows_at
-from svmfleet.tables.forecast.timeline import Timeline, arrange
+from svmfleet.tables.forecast.timeline import Timeline, arrange, filled
 from svmfleet.tables.forecast.times import Times, in_row_order, joined, read_stamps
 from svmfleet.tables.names import whole_range
 from svmfleet.tables.options import TableOptions
@@ -27,7 +27,7 @@ from svmfleet.tables.table import Table
 from svmfleet.tables.wording import counted, listed, shown
 
 _WINDOW = 200  # changes in a scale, and values in the long mean
-_RECENT = 30  # changes, rounded up to whole seasons
+_RECENT = 24  # changes, rounded up to whole seasons
 _SHORT_MEAN = 12  # values, or a season if that is longer
 _LONG_SERIES = 3 * _WINDOW  # in shorter ones the long mean is still settling, and reads as a trend
 _FEWEST_LAGS, _MOST_LAGS, _STEPS_A_LAG = 3, 24, 10
@@ -50,7 +50,7 @@ def training_rows(
     table: Table, options: TableOptions, roles: Roles, schema: Schema, x: Floats, y: Floats, used: Mask
 ) -> Training:
     """`x` and `y` have the table's rows. Those that are not `used` may be lags, but are never forecast."""
-    rows = ~np.isnan(y).all(axis=1) | ~np.isnan(x).all(axis=1)
+    rows = filled(y) | filled(x)
     if roles.time is None:
         rows |= not roles.group
     index = np.flatnonzero(rows)
@@ -103,7 +103,7 @@ def _times(table: Table, column: int | None, rows: Mask, series: Ints) -> tuple[
 def _describe(
     table: Table, options: TableOptions, roles: Roles, series: Ints, times: Times, y: Floats
 ) -> Forecast:
-    interval, known = times.interval(), ~np.isnan(y).all(axis=1)
+    interval, known = times.interval(), filled(y)
     length = int(np.median(np.unique(series[known], return_counts=True)[1]))
     steps = times.steps(interval)
     # The error is estimated on the later half of the times, so their values have no say in any choice.
