@@ -176,7 +176,7 @@ class Runs:
         if (job := run.record.job) is None:
             request, _ = _request(run)
             run.show(Progress("sending"))
-            info = running.submit(request.job, request.data, fleet, request.packed(), run.show)
+            info = running.submit(request.job, request.data, fleet, request.packed())
             self._note(run, job=(job := FleetJob(info.number, info.id)))
         with Client(fleet.address, fleet.token) as client:
             info = job.on(client)
