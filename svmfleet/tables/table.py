@@ -2,12 +2,13 @@
 
 from collections import Counter
 from functools import cached_property
+from itertools import compress
 from typing import Any, Literal, Self
 
 import numpy as np
 from msgspec import Struct, structs
 
-from svmfleet.core.data import Ints
+from svmfleet.core.data import Ints, Mask
 from svmfleet.core.errors import InputError, Question
 from svmfleet.tables import limits
 from svmfleet.tables.names import Names
@@ -37,6 +38,10 @@ class Column(Struct, frozen=True, eq=False, dict=True):
 
     def is_empty(self) -> bool:
         return not self.parsed.kinds.any()
+
+    def without(self, rows: Mask) -> Self:
+        cells = [*compress(self.cells, ~rows)] if isinstance(self.cells, list) else self.cells.filter(~rows)
+        return structs.replace(self, cells=cells, known=self.parsed[~rows])
 
     def with_blanks(self, words: tuple[str, ...]) -> Self:
         """A number among the words stands for that value, however it is written."""

@@ -72,7 +72,7 @@ def spelling(text: str) -> Spelling:
     if is_date(text):
         return Spelling(Kind.DATE)
     point, comma = (_NUMBER[mark].fullmatch(text) for mark in ".,")
-    if match := point or comma:
+    if (match := point or comma) and not (match["open"] and len(match["unit"] or "") > 1):  # not "(30 rows)"
         kind = Kind.POINT if point else Kind.COMMA
         if point and comma:
             either = Kind.POINT_OR_THOUSANDS if "." in match["digits"] else Kind.COMMA_OR_THOUSANDS

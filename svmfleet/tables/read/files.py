@@ -1,14 +1,9 @@
-"""A file or standard input to a Table: fetch the bytes, unpack them, tell the format, decode the text."""
+"""A file or standard input to a Table: tell the format, and decode the text."""
 
-import gzip
 import io
 import os
 import re
-import sys
-import zipfile
-import zlib
 from itertools import islice
-from typing import IO
 
 import numpy as np
 from msgspec import structs
@@ -21,14 +16,15 @@ from svmfleet.tables.options import ReadOptions
 from svmfleet.tables.read.arff import read_arff
 from svmfleet.tables.read.arrays import from_arrays
 from svmfleet.tables.read.body import table_from_grid
+from svmfleet.tables.read.containers import ZIP, read_content, unless_damaged
 from svmfleet.tables.read.header import Purpose
 from svmfleet.tables.read.libsvm import read_libsvm
 from svmfleet.tables.schema import Schema
 from svmfleet.tables.table import MARKS, Table
-from svmfleet.tables.wording import listed, shown
+from svmfleet.tables.wording import shown
 
 Path = str | os.PathLike[str]
-_ZIP, _XLS, _GZIP, _PARQUET, _NPY = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b", b"PAR1", b"\x93NUMPY"
+_XLS, _PARQUET, _NPY = b"\xd0\xcf\x11\xe0", b"PAR1", b"\x93NUMPY"
 
 
 def read_table(path: Path, options: ReadOptions) -> Table:
@@ -55,8 +51,8 @@ def _read(path: Path, options: ReadOptions, purpose: Purpose) -> Table:
 
 
 def _table(path: Path, options: ReadOptions, purpose: Purpose) -> Table:
-    content = _unpacked(_content(path))
-    if options.format == "workbook" or (options.format is None and content.startswith((_ZIP, _XLS))):
+    content = read_content(path)
+    if options.format == "workbook" or (options.format is None and content.startswith((ZIP, _XLS))):
         from svmfleet.tables.read.workbook import read_workbook
 
         return read_workbook(content, options, purpose)
@@ -81,67 +77,16 @@ def _table(path: Path, options: ReadOptions, purpose: Purpose) -> Table:
     return structs.replace(table, guessed_encoding=encoding, notes=(guess, *table.notes))
 
 
-def _content(path: Path) -> bytes:
-    try:
-        with open(sys.stdin.fileno() if path == "-" else path, "rb", closefd=path != "-") as file:
-            limits.check("The file", os.fstat(file.fileno()).st_size, "bytes")
-            content = _within_limit(file)
-    except OSError as error:
-        raise InputError(f"Cannot read {os.fspath(path)!r}: {error.strerror}.") from None
-    if not content:
-        raise InputError(f"{os.fspath(path)!r} is empty." if path != "-" else "Standard input is empty.")
-    return content
-
-
-def _within_limit(file: IO[bytes] | gzip.GzipFile) -> bytes:
-    """A pipe and a compressed file do not tell their size."""
-    content = io.BytesIO()
-    while content.write(file.read(2**22)):
-        limits.check("The input so far", content.tell(), "bytes")
-    return content.getvalue()
-
-
-def _unpacked(content: bytes) -> bytes:
-    """The one file in a gzip or zip file. A workbook is a zip file too, and stays as it is."""
-    try:
-        if content.startswith(_GZIP):
-            return _within_limit(gzip.GzipFile(fileobj=io.BytesIO(content)))
-        archive = zipfile.ZipFile(io.BytesIO(content)) if content.startswith(_ZIP) else None
-        if archive is None or {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
-            return content
-        names = [name for name in archive.namelist() if not re.search(r"(?:^|/)(?:\.|__MACOSX|$)", name)]
-        if len(names) == 1 and archive.getinfo(names[0]).file_size <= limits.LIMITS["bytes"]:
-            return archive.read(names[0])
-    except (OSError, EOFError, RuntimeError, ValueError, zlib.error, zipfile.BadZipFile) as error:
-        raise InputError(f"The file is not a workbook or archive that can be read: {shown(error)}.") from None
-    limits.check("The unpacked file", sum(member.file_size for member in archive.infolist()), "bytes")
-    raise InputError(
-        f"The zip file must hold one table, and it has {listed([*map(shown, names)]) or 'none'}."
-    )
-
-
 def _stored_array(content: bytes) -> Table:
     import polars as pl
 
-    try:
+    with unless_damaged("a Parquet or .npy file"):
         if content.startswith(_NPY):
             array = np.load(io.BytesIO(content), allow_pickle=False)
         else:
             scan = pl.scan_parquet(content)
             limits.check_shape(scan.select(pl.len()).collect().item(), len(scan.collect_schema()))
             array = scan.select(pl.exclude("^__index_level_.*$")).collect()  # as pandas stores its index
-    except InputError:
-        raise
-    except (
-        ValueError,
-        OSError,
-        MemoryError,
-        pl.exceptions.PolarsError,
-        pl.exceptions.PanicException,
-    ) as error:
-        raise InputError(
-            f"The file is not a Parquet or .npy file that can be read: {shown(error)}."
-        ) from None
     table = from_arrays(array)
     names = table.names if table.named else tuple(map(unnamed, range(len(table.names))))
     return structs.replace(table, names=names, origin="file")

@@ -30,13 +30,17 @@ class Grid(Struct, frozen=True, eq=False, dict=True):
         return np.cumsum(self.counts) - self.counts
 
     @cached_property
+    def firsts(self) -> Any:
+        return self.texts.gather(self.starts)
+
+    @cached_property
     def filled(self) -> Ints:
         return self.per_row(self.parsed.kinds >= Kind.BLANK.value)
 
     @cached_property
     def commented(self) -> Mask:
         """The rows that start as a comment does. They may still be data, as with the labels #1 and #2."""
-        marked: Mask = self.texts.gather(self.starts).str.contains(f"^{COMMENT}").to_numpy()
+        marked: Mask = self.firsts.str.contains(f"^{COMMENT}").to_numpy()
         return marked & (self.parsed.kinds[self.starts] == Kind.WORD.value)  # type: ignore[no-any-return]
 
     def per_row(self, cells: Mask) -> Ints:

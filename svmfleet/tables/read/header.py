@@ -35,6 +35,7 @@ class Layout(Struct, frozen=True):
     header: int | None  # rows count from 0
     names: list[str]  # one for each column, empty where it has none
     start: int
+    usual_length: int  # of a row of data
     numeric: tuple[int, ...]  # the columns that hold numbers or dates
 
 
@@ -71,7 +72,7 @@ def find_layout(grid: Grid, header_row: int | None, purpose: Purpose) -> Layout:
     if header is None:
         titles = [row for row in shape.head if row.position < shape.first.position and shape.is_title(row)]
         rest = (row.position for row in shape.head if row.position > titles[-1].position)
-        return Layout(None, [""] * shape.width, next(rest) if titles else 0, shape.numeric)
+        return Layout(None, [""] * shape.width, next(rest) if titles else 0, shape.width, shape.numeric)
     start = header + 1
     for row in shape.head:
         if not (row.comment or shape.is_units(row, purpose.every_row)):
@@ -83,7 +84,7 @@ def find_layout(grid: Grid, header_row: int | None, purpose: Purpose) -> Layout:
     names[0] = re.sub(r"^#\s+", "", names[0])  # as numpy writes a header
     if len(names) == shape.width - 1 and shape.names_rows():
         names.insert(0, "")
-    return Layout(header, names, start, shape.numeric)
+    return Layout(header, names, start, shape.width, shape.numeric)
 
 
 class _Shape:
@@ -107,8 +108,8 @@ class _Shape:
         sample = [row for row in self._rows(later) if self.is_full(row)]
         kinds = zip(*(row.kinds for row in sample), strict=True)
         self.numeric = tuple(i for i, column in enumerate(kinds) if sum(column) >= 0 and any(column))
-        # Of a block of comments, only the last line can be a header.
-        head = rows[~(comment & np.append(comment[1:], True))]
+        # Of a block of comments, only the last two lines can be a header and its units.
+        head = rows[~(comment & np.roll(comment, -1) & np.roll(comment, -2))]
         self.head = self._rows(head[: min(_HEAD_ROWS, max(_SAMPLE, _HEAD_CELLS // self.width))])
         self.first = next(
             (row for row in self.head if self.is_full(row) and self.is_data(row)), self.head[-1]
@@ -163,7 +164,8 @@ class _Shape:
             names = {name for name in names if not whole_range(name) or whole_range(name)[-1] > self.width}
         least, scores = max(1, len(names) / 2 if purpose.schema else 0), {}
         for row in self.head if names else ():
-            if (row is self.first or not self.is_data(row)) and self._may_name(row):
+            unlike_data = len(row.cells) != self.width or not self.is_data(row)
+            if (row is self.first or unlike_data) and self._may_name(row):
                 found = len(names & {folded(re.sub(rf"^{COMMENT}\s", "", cell)) for cell in row.cells})
                 if found >= least and row.filled >= min(2, self.width - 1):
                     scores.setdefault(tuple(row.cells), (found, row.filled, row.position))

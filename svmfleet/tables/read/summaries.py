@@ -10,6 +10,7 @@ from itertools import chain
 import numpy as np
 
 from svmfleet.core.data import Floats, Ints, Mask
+from svmfleet.tables.parse.cells import Kind
 from svmfleet.tables.table import Column
 
 _REACH = 300  # how many rows below the top, or below a summary, another is looked for
@@ -22,8 +23,9 @@ _NAMES = re.compile(
 
 
 class Summaries:
-    def __init__(self, columns: list[Column], rows: Ints) -> None:
+    def __init__(self, columns: list[Column], rows: Ints, blank: tuple[str, ...]) -> None:
         """`rows` are the positions in the file, which show the gaps."""
+        columns = [column.with_blanks(blank) for column in columns]
         self.found = np.zeros(len(rows), np.bool_)
         self.gaps = np.append(0, np.flatnonzero(np.diff(rows) > 1) + 1)  # the rows that follow one
         numeric = [column.parsed for column in columns if column.parsed.numeric]
@@ -47,29 +49,27 @@ class Summaries:
 
     def _sums_up(self, row: int, start: int, end: int) -> bool:
         """Whether the row sums up those from `start` to `end`, those since a gap, or at the foot all."""
-        foot, named, marked = row >= len(self.found) - _FOOT, False, False
+        foot, follows = row >= len(self.found) - _FOOT, row > end
+        named = odd = False
         for column in self.labels if end > start else ():
-            if not (column.parsed.numeric and column.parsed.values[row] == column.parsed.values[row]):
+            if not column.parsed.numeric or column.parsed.kinds[row] == Kind.WORD.value:
                 label, above = (
                     str(column.cells[row]),
                     [*map(str, column.cells[max(start, end - _FOOT) : end])],
                 )
                 named |= bool(_NAMES.fullmatch(label)) and label not in above
-                marked |= _pattern(label) not in map(_pattern, above) and (
-                    bool(label) or not column.parsed.numeric
-                )
+                odd |= _pattern(label) not in map(_pattern, above)
                 if named and column.parsed.numeric:
                     return True
+        sparse = 2 * sum(column[row] != column[row] for column in self.numbers) >= len(self.numbers)
+        marked = named or odd or (foot and (sparse or end in self.gaps[-_FOOT:]))
+        bar = _NAMED if named and (foot or follows) else _MARKED if marked else _PLAIN
         gap = max(start, self.gaps[np.searchsorted(self.gaps, end) - 1])
-        marked |= named or (foot and end in self.gaps[-_FOOT:])
-        bar = _NAMED if (named and foot) or (marked and row > end) else _MARKED if marked else _PLAIN
-        blocks: list[slice | Mask] = [
-            slice(top, end) for top in {start, gap} if end - top >= (2 if marked else 6)
-        ]
+        blocks: list[slice | Mask] = [slice(top, end) for top in {start, gap} if end - top >= 3 - marked]
         if foot and start and marked:
             blocks.append(~self.found & (np.arange(len(self.found)) < end))
         spare = (len(self.numbers) - 1) // 2 if named else 0
-        return any(self._chance(row, block, spare, marked or row > end) < bar for block in blocks)
+        return any(self._chance(row, block, spare, marked or follows) < bar for block in blocks)
 
     @np.errstate(all="ignore")
     def _chance(self, row: int, block: slice | Mask, spare: int, any_statistic: bool) -> float:
@@ -80,10 +80,10 @@ class Summaries:
             if value != value or (above := above[above == above]).size < 2 or (above == value).all():
                 continue
             n, total, deviation = len(above), above.sum(), above.std(ddof=1)
-            wanted = [total, total / n]
+            wanted = [total if any_statistic or n >= 6 else np.nan, total / n]  # 3 is the sum of 0, 1 and 2
             if any_statistic:
                 spreads = deviation * np.array([1, deviation, (1 - 1 / n) ** 0.5, n**-0.5, 100 * n / total])
-                wanted += [*spreads, above.min(), above.max(), np.median(above), n]
+                wanted += [*spreads, *np.percentile(above, range(0, 101, 25)), np.ptp(above), n]
             # The row may have been computed before those above were rounded.
             slack = _rounding(above[:_FOOT]) % 0.5 * np.array([n**0.5, *[n**-0.5] * (len(wanted) - 1)])
             margin = _rounding(value) + slack + 1e-9 * abs(value)

@@ -77,8 +77,8 @@ def _separator(text: str, options: ReadOptions, purpose: Purpose) -> str:
         return declared[1]
     start = re.sub(_QUOTED, "q", text[: text.find("\n", _BLOCK // 8) + 1 or None])
     lines = [line.strip(" ") for line in islice(start.split("\n"), 5_000) if line.strip()]
-    lines = [line for line in lines if not re.match(rf"{COMMENT}(?!\w)", line)][:400] or lines or [""]
-    later = lines[len(lines) // 2 :]
+    lines = [line for line in lines if not re.match(rf"{COMMENT}(?!\w)", line)] or lines or [""]
+    later = lines[max(len(lines) // 2, len(lines) - 48) :]
     sample = later[:: len(later) // 12 + 1]
     present = [mark for mark in _SEPARATORS if 2 * sum(mark in line for line in sample) >= len(sample)]
 

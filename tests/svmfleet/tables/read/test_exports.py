@@ -48,6 +48,11 @@ EXPORTS = {
     "labview": LABVIEW + "Samples\t12\t12\t\nX0\t0\t0\t\na\tb\ty\tComment\n" + rows("\t"),
     "a long block of comments": "# gain = 2, on\n" * 3000 + CSV,
     "a long preamble": "".join(f"setting {i}: on\n" for i in range(9)) + CSV,
+    "names and units as comments": "# a b y\n# K - %\n" + rows(" "),
+    "a count at the foot": CSV + "(12 rows)\n",
+    "a mean of the target alone": CSV + f",,{DATA[:, 2].mean():.2f}\n",
+    "means of three rows each": "a,b,y\n"
+    + "".join(rows(values=np.r_[part, [part.mean(0).round(4)]]) for part in np.split(DATA, 4)),
     "matlab": "% made today\n% a b y\n" + rows(" "),
     "matlab with commas": "% a,b,y\n" + rows(),
     "a row commented out": CSV + "#1.5,2,3\n",
@@ -191,7 +196,11 @@ def test_summaries_under_every_block(load):
     for block in DATA[:3], DATA[3:8], DATA[8:]:
         content += rows(values=block, before="S{},") + summary("Media,", block.mean(0))
         content += summary("DE,", block.std(0, ddof=1))
-    found = load(content + summary("Todos,", DATA.mean(0)), target="y", ignore="id")
+    found = load(
+        content + summary("Todos,", DATA.mean(0)) + summary("Rango,", np.ptp(DATA, axis=0)),
+        target="y",
+        ignore="id",
+    )
     np.testing.assert_array_equal(np.c_[found.data.x, found.data.y], DATA)
 
 
@@ -208,6 +217,7 @@ def test_a_summary_with_no_label_or_far_down(read):
 def test_rows_of_data_are_not_taken_for_summaries(read):
     design = [(a, b, c, 10 + 2 * a + b - c) for a in (-1, 1) for b in (-1, 1) for c in (-1, 1)]
     assert len(read("a,b,c,y\n" + rows(values=np.array([*design, (0, 0, 0, 10)])))) == 9
+    assert len(read(rows(values=np.outer(range(9), [1.111, 2.345, 7.777]).round(3)))) == 9
     assert len(read("id,a,b,y\n" + rows(before="S{},") + "Total,1,2,3\n")) == 13
     for seed in range(60):
         rng = np.random.default_rng(seed)
