@@ -33,8 +33,27 @@ def run(data: Path) -> Iterator[Row]:
             yield Row(name, large[0], peer[0], "pandas.read_csv", note=note)
         frame.head(ROWS // 10).write_csv(path)
         small = _measure(_ours, path)
+        table = 3000 * values[:, :10]
+        pl.DataFrame(table, schema=frame.columns[:10]).write_csv(path, float_precision=2)
+        clean = _measure(_ours, path)
+        path.write_text(_messy(table), "utf-8", newline="\r\n")
+        yield Row(f"read a messy CSV of {ROWS:,} × 10", _measure(_ours, path)[0], clean[0], "a clean one")
+        pl.DataFrame(np.tile(table, (5, 1)), schema=frame.columns[:10]).write_csv(path, float_precision=4)
+        for ours, peer, unit in zip(_measure(_ours, path), _measure(_pandas, path), ("s", "MB"), strict=True):
+            yield Row(f"read a CSV of {5 * ROWS:,} × 10", ours, peer, "pandas.read_csv", unit)
     for ours, tenth, unit in zip(large, small, ("s", "MB"), strict=True):
         yield Row("read ten times the rows", ours, 10 * tenth, f"10 × {ROWS // 10:,} rows", unit)
+
+
+def _messy(values: np.ndarray) -> str:
+    """With a title, units, comments, blanks, a footnote, and quoted numbers such as 1.234,56."""
+    lines = ["Trials of June", "", ";".join(f"c{column}" for column in range(10)), ";".join(["(kg)"] * 10)]
+    german = str.maketrans(",.", ".,")
+    for number, row in enumerate(values.tolist()):
+        cells = [f'"{value:,.2f}"'.translate(german) for value in row]
+        cells[3], cells[4] = cells[3] if number % 7 else "n/a", cells[4].strip('"') + " °C"
+        lines += [";".join(cells)] if number % 1000 else ["# a new batch", "", ";".join(cells)]
+    return "\n".join([*lines, "", "Source: the plant's log"])
 
 
 def _ours(path: Path) -> Callable[[], object]:

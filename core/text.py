@@ -10,7 +10,8 @@ def decode(content: bytes, encoding: str | None = None) -> tuple[str, str]:
     """The text, and the name of its encoding."""
     from chardet import detect
 
-    encoding = encoding or detect(content, max_bytes=len(content), include_encodings=_ENCODINGS)["encoding"]
+    whole = len(content) + 1  # the library refuses 0
+    encoding = encoding or detect(content, max_bytes=whole, include_encodings=_ENCODINGS)["encoding"]
     if encoding is None:
         raise Question("The file does not hold text.", "encoding")
     try:

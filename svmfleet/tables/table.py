@@ -34,7 +34,7 @@ class Column(Struct, frozen=True, eq=False, dict=True):
 
     def values(self) -> list[Any]:
         cells = self.cells.tolist() if isinstance(self.cells, np.ndarray) else self.cells
-        return cells if isinstance(cells, list) else cells.to_list()  # type: ignore[no-any-return]
+        return cells if isinstance(cells, list) else cells.to_list()
 
     def is_empty(self) -> bool:
         return not self.parsed.kinds.any()
@@ -45,9 +45,11 @@ class Column(Struct, frozen=True, eq=False, dict=True):
 
     def with_blanks(self, words: tuple[str, ...]) -> Self:
         """A number among the words stands for that value, however it is written."""
-        blank = np.isin(self.parsed.values, parse_cells(list(words)).values) if words else np.False_
-        if words and any(self.parsed.counts[Kind.BLANK : Kind.PLAIN]):
-            blank |= [isinstance(cell, str) and cell.strip() in words for cell in self.values()]
+        if not words:
+            return self
+        blank = np.isin(self.parsed.values, parse_cells(list(words)).values)
+        if any(self.parsed.counts[Kind.BLANK : Kind.PLAIN]):
+            blank |= np.array([isinstance(cell, str) and cell.strip() in words for cell in self.values()])
         if not blank.any():
             return self
         cells = [None if gone else cell for cell, gone in zip(self.values(), blank.tolist(), strict=True)]

@@ -20,6 +20,7 @@ Columns = Sequence[tuple[str, Any]]  # names, each with a sequence or a vector o
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠].|[\t\r]", re.DOTALL)
 # Where the list separator is a semicolon, a spreadsheet starts a new cell in the middle of ours.
 _INNER_FORMULA = re.compile(r'(?<=[;\t])(?="?(?:=|[+\-@][^\s;]*[(|]))')
+_HARMLESS_LINES = re.compile(r"(?:(?:-[0-9.]++(?:e-?[0-9]++)?|\w[\w .,:/+-]*+)?\n)*+")
 _PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?(?:[eE][+-][0-9]{2})?")
 _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_TEXT = 1_048_576, 16_384, 32_767
 
@@ -53,6 +54,8 @@ def _csv_cells(values: Any) -> list[Any]:
     if isinstance(values, np.ndarray) and values.dtype.kind in "fiub" and not np.isnan(values).any():
         return list(values.tolist())
     cells = _values(values)
+    if set(map(type, cells)) == {str} and _HARMLESS_LINES.fullmatch("\n".join(cells) + "\n"):
+        return cells
     if all(cell is None or (isinstance(cell, datetime) and cell.time() == time()) for cell in cells):
         return [cell and cell.date() for cell in cells]
     if all(cell.is_integer() and abs(cell) < 1e15 for cell in cells if isinstance(cell, float)):

@@ -29,3 +29,8 @@ def test_a_windows_path_between_double_quotes_gets_a_message(tmp_path, path):
         with_job_file(file, {})
     file.write_text(f"data = '{path}'\n")
     assert with_job_file(file, {}).data.endswith(path)
+
+
+def test_empty_files(tmp_path):
+    (file := tmp_path / "empty").touch()
+    assert (given_token(file), with_job_file(file, {}).target) == ("", ())

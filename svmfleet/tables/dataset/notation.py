@@ -4,6 +4,8 @@ What a new table shows of its own notation is followed. Where it could be read i
 notation decides, and where the two contradict each other the user is told.
 """
 
+import re
+
 import numpy as np
 from msgspec import structs
 
@@ -75,13 +77,11 @@ def _check_unit(table: Table, column: int, written: Written) -> None:
     if {unit, written.unit} == {"", "%"}:
         typed = not isinstance(source.cells[int(filled.argmax())], str)  # as a sheet stores a percentage
         other = values * 100 if unit else values / 100
-        agrees = (typed and table.origin == "python") or (
-            _fits(values, written) and (typed or not _fits(other, written))
-        )
+        agrees = _fits(values, written) and (typed or not _fits(other, written))
+        agrees |= typed and table.origin == "python"
     else:
-        agrees = not written.unit and (
-            unit in CURRENCIES or f"({unit})" in table.names[column].replace("[", "(").replace("]", ")")
-        )
+        named = re.search(rf"[(\[]{re.escape(unit)}[)\]]", table.names[column])
+        agrees = not unit or (not written.unit and (unit in CURRENCIES or bool(named)))
     if not agrees:
         had = f"the unit {shown(written.unit)}" if written.unit else "no unit"
         problem = f"is not written as in the training table, where this column had {had}. Write it as there."

@@ -3,8 +3,9 @@
 import zlib
 from collections.abc import Sequence
 from datetime import timedelta
+from decimal import Decimal
 from functools import cached_property
-from numbers import Number
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -70,7 +71,7 @@ def parse_cells(cells: Any) -> Parsed:
     """Of a numpy vector of numbers, or a list of any objects."""
     rest = []
     if not isinstance(cells, np.ndarray):
-        real = {kind for kind in set(map(type, cells)) if issubclass(kind, Number) and kind is not complex}
+        real = {kind for kind in set(map(type, cells)) if issubclass(kind, Real | Decimal | np.bool_)}
         rest = [(i, cell) for i, cell in enumerate(cells) if type(cell) not in real and cell is not None]
         cells = np.array([cell if type(cell) in real else np.nan for cell in cells], np.float64)
     values = cells.astype(np.float64, copy=False)

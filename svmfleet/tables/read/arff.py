@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec import structs
 
 from svmfleet.core.errors import InputError
 from svmfleet.tables import limits
@@ -21,26 +22,9 @@ _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\{{.*\}}|[a-z]+)
 _WEIGHT = re.compile(r"[,\s]\{([^{}\s]+)\}$")
 _TYPES = "numeric", "real", "integer", "string", "date", "relational"
 # The letters of Java's date patterns, as strptime has them.
-_DATE_FIELDS = {
-    "yy": "%y",
-    "y": "%Y",
-    "MMM": "%b",
-    "MMMM": "%B",
-    "M": "%m",
-    "d": "%d",
-    "D": "%j",
-    "EEEE": "%A",
-    "E": "%a",
-    "H": "%H",
-    "h": "%I",
-    "m": "%M",
-    "s": "%S",
-    "S": "%f",
-    "a": "%p",
-    "Z": "%z",
-    "X": "%z",
-    "z": "%Z",
-}
+_DATE_FIELDS = {"yy": "%y", "y": "%Y", "MMM": "%b", "MMMM": "%B", "M": "%m", "d": "%d", "D": "%j", "E": "%a"}
+_DATE_FIELDS |= {"EEEE": "%A", "H": "%H", "h": "%I", "m": "%M", "s": "%S", "S": "%f", "a": "%p", "z": "%Z"}
+_DATE_FIELDS |= {"Z": "%z", "X": "%z"}
 
 
 class _Attribute(NamedTuple):
@@ -73,22 +57,15 @@ def read_arff(text: str) -> Table:
         weight = _WEIGHT.search(line) if line.endswith("}") else None
         weights.append(weight[1] if weight else "1")
         rows.append(_row(number, line[: weight.start()].rstrip(", \t") if weight else line, attributes))
-    numbers = np.array([number for number, _ in body], np.int64)
-    by_column = zip(attributes, zip(*rows, strict=True), strict=False)
-    columns = [_column(attribute, list(cells), numbers.tolist()) for attribute, cells in by_column]
-    names = tuple(attribute.name for attribute in attributes)
-    if len(set(weights)) < 2:
-        return Table(names, tuple(columns), numbers, named=True, decimal=".")
-    names, notes = (*names, "{weight}"), ("The rows are weighted as the file says.",)
-    return Table(
-        names,
-        (*columns, Column(weights)),
-        numbers,
-        named=True,
-        decimal=".",
-        given={"weight": (len(columns),)},
-        notes=notes,
+    numbers, by_column = [number for number, _ in body], zip(*rows, strict=True)
+    columns = tuple(
+        _column(one, [*cells], numbers) for one, cells in zip(attributes, by_column, strict=False)
     )
+    table = Table(tuple(one.name for one in attributes), columns, np.array(numbers), named=True, decimal=".")
+    if len(set(weights)) == 1:
+        return table
+    table = structs.replace(table, names=(*table.names, "{weight}"), columns=(*columns, Column(weights)))
+    return structs.replace(table, given={"weight": (len(columns),)}, notes=("Used the rows' weights.",))
 
 
 def _attribute(name: str, kind: str, rest: str) -> _Attribute:
@@ -113,9 +90,7 @@ def _row(number: int, line: str, attributes: list[_Attribute]) -> list[str | Non
     if len(cells) == 1 < len(attributes):
         cells = [_text(value) for value in _SPACED_VALUE.findall(line)]
     if len(cells) != len(attributes):
-        raise _fault(
-            number, f"has {counted(len(cells), 'value')} for {counted(len(attributes), 'attribute')}"
-        )
+        raise _fault(number, f"has {counted(len(cells), 'value')} for {len(attributes)} attributes")
     return cells
 
 
@@ -133,9 +108,7 @@ def _column(attribute: _Attribute, cells: list[Any], numbers: list[int]) -> Colu
     allowed = {None, "", *attribute.labels}
     for row, cell in enumerate(cells if attribute.labels or attribute.pattern else ()):
         if attribute.labels and cell not in allowed:
-            raise _fault(
-                numbers[row], f"has {shown(cell)}, which is no nominal value of {shown(attribute.name)}"
-            )
+            raise _fault(numbers[row], f"has {shown(cell)}, no nominal value of {shown(attribute.name)}")
         try:
             cells[row] = datetime.strptime(cell, attribute.pattern) if attribute.pattern and cell else cell
         except (ValueError, re.error):

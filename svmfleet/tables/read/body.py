@@ -88,7 +88,7 @@ def _repeats(grid: Grid, layout: Layout) -> Mask:
         cells, alike = grid.row(row), (grid.filled == grid.filled[row]) & (grid.filled > 0)
         for column, cell in [(column, cell) for column, cell in enumerate(cells) if cell][:3]:
             alike[alike] = (grid.texts.gather(grid.places(np.flatnonzero(alike), column)) == cell).to_numpy()
-        found[[other for other in np.flatnonzero(alike) if grid.row(other) == cells]] = True
+        found[[other for other in np.flatnonzero(alike).tolist() if grid.row(other) == cells]] = True
     return found
 
 

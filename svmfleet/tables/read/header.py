@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -111,9 +111,8 @@ class _Shape:
         # Of a block of comments, only the last two lines can be a header and its units.
         head = rows[~(comment & np.roll(comment, -1) & np.roll(comment, -2))]
         self.head = self._rows(head[: min(_HEAD_ROWS, max(_SAMPLE, _HEAD_CELLS // self.width))])
-        self.first = next(
-            (row for row in self.head if self.is_full(row) and self.is_data(row)), self.head[-1]
-        )
+        data = (row for row in self.head if self.is_full(row) and self.is_data(row))
+        self.first = next(data, self.head[-1])
 
     def _rows(self, positions: Ints) -> list[_Row]:
         grid, rows = self.grid, []
@@ -151,18 +150,16 @@ class _Shape:
         numbers = [int(label) for label in labels if label.isdecimal()]
         # Under "a,y", the row "1,5,2" more likely has a decimal comma.
         ordered = self.grid.separator != "," or numbers == sorted(numbers)
-        return (
-            len(set(labels)) == len(labels)
-            and ordered
-            and (len(numbers) == len(labels) or 0 not in self.numeric)
-        )
+        measured = 0 in self.numeric and len(numbers) < len(labels)
+        return len(set(labels)) == len(labels) and ordered and not measured
 
     def header_naming(self, purpose: Purpose) -> int | None:
         """The row that holds a target's name, or half of a model's names."""
         names = {folded(name) for name in purpose.names}
         if purpose.schema is None:  # leave out the targets that are given by position
             names = {name for name in names if not whole_range(name) or whole_range(name)[-1] > self.width}
-        least, scores = max(1, len(names) / 2 if purpose.schema else 0), {}
+        least = len(names) / 2 if purpose.schema else 1
+        scores: dict[tuple[str, ...], tuple[int, int, int]] = {}  # a row that recurs counts where it is first
         for row in self.head if names else ():
             unlike_data = len(row.cells) != self.width or not self.is_data(row)
             if (row is self.first or unlike_data) and self._may_name(row):
@@ -173,10 +170,17 @@ class _Shape:
 
     def header(self, guess: bool) -> int | None:
         """Words above the data. With `guess`, also a row that differs from the data in other ways."""
-        above = [row for row in self.head[: self.head.index(self.first)] if row.words and self._may_name(row)]
-        if not above:
-            like_data = self.is_data(self.first) and (self.numeric or not guess)
-            return self.first.position if (guess or not like_data) and self._first_names(like_data) else None
+        first = self.head.index(self.first)
+        if not (above := [row for row in self.head[:first] if row.words and self._may_name(row)]):
+            others = [row for row in self.head[first + 1 :] if len(row.cells) == len(self.first.cells)]
+            if self.is_data(self.first) and self.numeric:
+                names = guess and self._numbers_as_names(others[:12])
+            else:  # words over words, none of which recurs
+                recurs = any(
+                    cell == row.cells[i] for row in others for i, cell in enumerate(self.first.cells)
+                )
+                names = (guess or not self.is_data(self.first)) and self.first.words > 0 and not recurs
+            return self.first.position if names else None
         scores = [(not any(row.cells[self.width + row.comment :]), row.words) for row in above]
         best = [row for row, score in zip(above, scores, strict=True) if score == max(scores)]
         # Of equal rows that touch, the first names and the others explain. Remarks come in pairs of cells.
@@ -193,35 +197,22 @@ class _Shape:
             return False
         return self.is_full(row) and not row.bracketed
 
-    def _first_names(self, numeric: object) -> bool:
-        """Whether a row that passes for data is a header: of words over words, or of wavelengths or years."""
-        first = self.first
-        others = [
-            row for row in self.head if row.position > first.position and len(row.cells) == len(first.cells)
-        ]
-        if not numeric:
-            recurs = any(cell == row.cells[i] for row in others for i, cell in enumerate(first.cells))
-            return first.words > 0 and not recurs
-        numbers, runs = _longest_run(first), [_longest_run(row) for row in others[:12]]
+    def _numbers_as_names(self, others: list[_Row]) -> bool:
+        """Whether the first row, which passes for data, is a run of wavelengths or years."""
+        numbers, runs = _longest_run(self.first), [_longest_run(row) for row in others]
         if not others or not _monotonic(numbers):
             return False
         if len(numbers) > 2 and numbers == list(range(len(numbers))):  # as pandas names columns
             return any(value % 1 for run in runs for value in run)
         even = len(numbers) > 3 and len({b - a for a, b in pairwise(numbers)}) == 1 and numbers[0] > 100
-        return even or (
-            not any(map(_monotonic, runs)) and len(numbers) >= (3 if _WORD in self._kinds(first) else 8)
-        )
+        enough = 3 if _WORD in self._kinds(self.first) else 8
+        return even or (len(numbers) >= enough and not any(map(_monotonic, runs)))
 
 
 def _longest_run(row: _Row) -> list[float]:
     """The most numbers that stand side by side."""
-    runs: list[list[float]] = [[]]
-    for value, kind in zip(row.values, row.kinds, strict=True):
-        if kind == _WORD:
-            runs.append([])
-        else:
-            runs[-1].append(value)
-    return max(runs, key=len)
+    runs = groupby(zip(row.values, row.kinds, strict=True), key=lambda cell: cell[1] == _WORD)
+    return max(([value for value, _ in run] for word, run in runs if not word), key=len, default=[])
 
 
 def _monotonic(values: Sequence[float]) -> bool:

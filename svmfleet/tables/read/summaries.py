@@ -29,10 +29,9 @@ class Summaries:
         self.found = np.zeros(len(rows), np.bool_)
         self.gaps = np.append(0, np.flatnonzero(np.diff(rows) > 1) + 1)  # the rows that follow one
         numeric = [column.parsed for column in columns if column.parsed.numeric]
-        usual = next((parsed.mark for parsed in numeric if parsed.mark), ".")
-        self.numbers = [
-            parsed.read_with(parsed.mark or usual) for parsed in numeric[:: -1 - len(numeric) // _COLUMNS]
-        ]
+        usual = next((parsed.mark for parsed in numeric if parsed.mark), None)
+        spread = numeric[:: -1 - len(numeric) // _COLUMNS]
+        self.numbers = [parsed.read_with(parsed.mark or usual or ".") for parsed in spread]
         self.labels = [columns[0], *[column for column in columns if not column.parsed.numeric][:1]]
 
     def find(self) -> Mask:
@@ -74,7 +73,7 @@ class Summaries:
     @np.errstate(all="ignore")
     def _chance(self, row: int, block: slice | Mask, spare: int, any_statistic: bool) -> float:
         """That of a row of data agreeing so well with one statistic, in all columns but `spare` ones."""
-        chances, misses, compared = np.float64(1), np.int64(0), False
+        chances, misses, compared = np.ones(1), np.zeros(1), False
         for column in self.numbers:
             value, above = column[row], column[block]
             if value != value or (above := above[above == above]).size < 2 or (above == value).all():
@@ -85,16 +84,15 @@ class Summaries:
                 spreads = deviation * np.array([1, deviation, (1 - 1 / n) ** 0.5, n**-0.5, 100 * n / total])
                 wanted += [*spreads, *np.percentile(above, range(0, 101, 25)), np.ptp(above), n]
             # The row may have been computed before those above were rounded.
-            slack = _rounding(above[:_FOOT]) % 0.5 * np.array([n**0.5, *[n**-0.5] * (len(wanted) - 1)])
-            margin = _rounding(value) + slack + 1e-9 * abs(value)
-            agrees = np.abs(np.array(wanted) - value) <= margin
+            own, theirs, errors = _rounding(value), _rounding(above[:_FOOT]), np.abs(np.array(wanted) - value)
+            slack = theirs % 0.5 * np.array([n**0.5, *[n**-0.5] * (len(wanted) - 1)])
+            agrees = errors <= own + slack + 1e-9 * abs(value)
             agrees[0] |= agrees[1]  # a row may give sums of some columns and means of others
             misses, compared = misses + ~agrees, True
             if misses.min() > spare:
                 return np.inf
-            chances = chances * np.where(
-                agrees, min(1, max(margin[1] / deviation, np.mean(above == value))), 1
-            )
+            near = np.fmax(np.fmin(errors, own), min(own, theirs)) / deviation
+            chances = chances * np.where(agrees, near.clip(np.mean(above == value), 1), 1)
         return float(np.min(chances, where=misses <= spare, initial=1)) if compared else np.inf
 
 

@@ -10,11 +10,13 @@ import polars as pl
 
 from svmfleet.core.errors import InputError
 from svmfleet.tables import limits
+from svmfleet.tables.names import folded
 from svmfleet.tables.options import ReadOptions
 from svmfleet.tables.parse.cells import Kind, spelling
 from svmfleet.tables.parse.numbers import joined, parse_texts
 from svmfleet.tables.read.grid import COMMENT, Grid
 from svmfleet.tables.read.header import Purpose
+from svmfleet.tables.schema import Written
 from svmfleet.tables.wording import shown
 
 _SEPARATORS = "\t;|,"  # the first of equals wins, since the later ones are commoner inside cells
@@ -25,28 +27,29 @@ _BLOCK = 2**21  # characters that are split at a time
 
 def text_grid(text: str, options: ReadOptions, purpose: Purpose) -> Grid:
     separator = _chosen(options.separator) if options.separator else _separator(text, options, purpose)
-    limits.check("The table", text.count("\n") - 1, "rows")
+    lines = text.count("\n") - 1
+    limits.check("The table", lines, "rows")
     end = rf"\x{{{ord(separator):x}}}"
     cell = rf"(?:[ &&[^{end}]]*{_QUOTED} *|[^{end}\n]*)[{end}\n]"
     if separator == " ":
         cell = rf"[ \t]*(?:{_QUOTED}|[^ \t\n]*)(?:[ \t]*\n|[ \t])"
-    texts, parsed, counts = [], [], []
+    texts, parsed, counts, rows = [], [], [], 0
     for block in _blocks(text):
         cells = pl.Series([block]).str.extract_all(cell)[0]
         ends = np.flatnonzero(cells.str.ends_with("\n").to_numpy())
         cells = cells.str.strip_suffix(separator).str.strip_chars()
         if (quoted := cells.str.starts_with('"')).any():
             if (stray := quoted & ~cells.str.contains(r'(?s)^".*"$')).any():
-                row = sum(map(len, counts)) + np.searchsorted(ends, stray.arg_true()[0]) + 1
+                row = rows + np.searchsorted(ends, stray.arg_true()[0]) + 1
                 raise InputError(f"Row {row} has a stray or unclosed quotation mark.")
             inner = cells.str.strip_prefix('"').str.strip_suffix('"').str.strip_chars()
-            cells = (inner.str.replace_all('""', '"', literal=True) if '""' in block else inner).zip_with(
-                quoted, cells
-            )
+            inner = inner.str.replace_all('""', '"', literal=True) if '""' in block else inner
+            cells = inner.zip_with(quoted, cells)
         texts.append(cells)
         parsed.append(parse_texts(cells))
         counts.append(np.diff(ends, prepend=-1))
-        limits.check("The table so far", sum(map(len, texts)) - 1, "cells")
+        rows += len(ends)
+        limits.check_shape(lines, int(np.median(counts[-1])))
     return Grid(pl.concat(texts, rechunk=True), joined(parsed), np.concatenate(counts), separator)
 
 
@@ -83,21 +86,18 @@ def _separator(text: str, options: ReadOptions, purpose: Purpose) -> str:
     present = [mark for mark in _SEPARATORS if 2 * sum(mark in line for line in sample) >= len(sample)]
 
     def fitness(mark: str) -> tuple[bool, int]:
-        cells = [cell for line in sample for cell in line.split(mark, 50)[:50]]
-        mixed = sum(
-            any(other in cell for other in present) and spelling(cell.strip()).kind < Kind.DATE
-            for cell in cells
-        )
+        cells = [cell.strip() for line in sample for cell in line.split(mark, 50)[:50]]
+        mixed = any(other in cell for cell in cells if spelling(cell).kind < Kind.DATE for other in present)
         usual = Counter(line.count(mark) for line in sample).most_common(1)[0][0]
         return not mixed, sum(line.count(mark) == usual for line in lines)
 
     best = max(present, key=fitness, default="")
     # Spaces also occur inside cells, so they separate only where nothing else could.
     aligned = best == "\t" and all(re.search(r"(?<!\S)-?\d*\.\d+ +-?[\d.]+(?!\S)", line) for line in sample)
-    trained = purpose.schema.notation.columns.values() if purpose.schema else ()
-    known = options.decimal == "comma" or any(column.decimal == "," for column in trained)
-    if purpose.schema and len(purpose.schema.inputs) == 1 and lines[:1] == [purpose.schema.inputs[0].name]:
-        known = True
+    known = options.decimal == "comma"
+    if (schema := purpose.schema) and len(schema.inputs) == 1:  # "1,9" may be one number or two
+        name, written = schema.inputs[0].name, schema.notation.columns
+        known |= folded(lines[0]) == folded(name) or written.get(name, Written()).decimal == ","
     if best and not aligned and not (best == "," and _decimal_commas(lines[:1] + sample, known)):
         return best
     return " " if 2 * sum(" " in line for line in sample) >= len(sample) else "\t"
