@@ -4,9 +4,13 @@ import math
 from collections.abc import Iterable
 from typing import Literal
 
-from msgspec import Struct
+import numpy as np
+from msgspec import Struct, structs
 
-ModelName = Literal["eps-svr", "nu-svr", "svc"]
+from svmfleet.core.data import Dataset, Floats, Ints
+from svmfleet.core.model_kinds import ModelName
+from svmfleet.core.transform import Transform
+
 Status = Literal["ok", "beaten", "step-limit", "stalled", "overflow"]
 UNSOLVED = ("step-limit", "stalled", "overflow")  # whereas a beaten one fell behind on its first folds
 
@@ -22,6 +26,24 @@ class Preprocessing(Struct, frozen=True, omit_defaults=True):
     scale_y: Literal["standard", "none"] = "standard"
     pca: float = 0.0  # 0: none; under 1: a share of the variance; else a count of components
     unskew: bool = False  # compress long-tailed columns before scaling
+    fill: Literal["median", "related"] = "median"  # related: from the row's other columns, and flagged
+    target_power: float = 1.0  # what is fitted is this power of the target, or for 0 its logarithm
+
+
+class Recipe(Struct, frozen=True, omit_defaults=True, kw_only=True):
+    """How the default search learns a member's kernel, and which model it fits with that."""
+
+    model: ModelName = "ls-svm"
+    curved: bool = True  # otherwise the kernel is linear
+    trend: bool = True  # a linear kernel is added, so that the model goes on past its data
+    widths: bool = True  # a width for each column, rather than one for all
+    rough: bool = False  # the distance between ranks counts too, which suits steps and skew
+    whitened: int = 0  # the columns are at most this many principal components of equal variance
+    mixed: int = 0  # a linear map may mix this many of the columns
+    caution: float = 1.0  # how firmly the widths and the map are held to their defaults
+    block: int = 256  # the kernel is learned on `blocks` neighbourhoods of at most this many rows
+    blocks: int = 6
+    draw: int = 0  # which of the possible choices of rows
 
 
 class Candidate(Struct, frozen=True, omit_defaults=True):
@@ -43,6 +65,13 @@ class Candidate(Struct, frozen=True, omit_defaults=True):
     widths: tuple[float, ...] = ()  # a scaled feature is divided by its width; () means all 1
     dropped: tuple[int, ...] = ()  # the features left out, ascending
     preprocessing: Preprocessing = Preprocessing()
+    cells: int = 0  # a table much larger than this is fitted in cells of this many rows; 0 for one fit
+    # Of a learned kernel:
+    recipe: Recipe | None = None
+    learned: Transform | None = None  # stands in for the preprocessing of features, and for the widths
+    trend: float = 0.0  # see kernels.learned_kernel
+    additive: float = 0.0
+    group_noise: float = 0.0  # the variance of an offset that the rows of a group share
 
     def solving_order(self) -> tuple[float, ...]:
         """Sorted by this, neighbours differ in C alone wherever they can, and each starts from the last."""
@@ -58,7 +87,20 @@ class Candidate(Struct, frozen=True, omit_defaults=True):
             widths=self.widths,
             dropped=self.dropped,
             preprocessing=self.preprocessing,
+            cells=self.cells,
+            learned=self.learned,
+            trend=self.trend,
+            additive=self.additive,
+            group_noise=self.group_noise,
         )
+
+    def described(self) -> "Candidate":
+        """Without the learned transform, which is large, and which a fitted model holds in its own right."""
+        return structs.replace(self, learned=None) if self.learned else self
+
+    def model(self, otherwise: ModelName) -> ModelName:
+        """That of its recipe, or else the job's."""
+        return self.recipe.model if self.recipe else otherwise
 
 
 class Problem(Struct, frozen=True, omit_defaults=True):
@@ -68,6 +110,20 @@ class Problem(Struct, frozen=True, omit_defaults=True):
     targets: tuple[int, ...] = (0,)
     shared_bias: bool = False
     balanced: bool = False  # weigh classes inversely to their size
+    limits: tuple[tuple[float, float], ...] = ()  # for each target of the data set; past them it is blank
+
+    def y(self, data: Dataset, rows: Ints) -> Floats:
+        """(rows, targets)"""
+        y = data.y_of(rows, self.targets)
+        if self.limits:
+            low, high = np.array(self.limits)[self.targets, :].T
+            y[(y < low) | (y > high)] = np.nan
+        return y
+
+    def about(self, targets: tuple[int, ...], candidate: Candidate) -> "Problem":
+        """Of one member. With a recipe, it learns the classes as they are, and the blend balances them."""
+        balanced = self.balanced and not candidate.recipe
+        return structs.replace(self, targets=targets, model=candidate.model(self.model), balanced=balanced)
 
 
 class Trial(Struct, frozen=True):
@@ -85,6 +141,7 @@ class Trial(Struct, frozen=True):
     tolerance: float
     full: bool  # on all the search's rows and folds at full tolerance; otherwise a screening
     origin: str = ""  # which part of the search asked first, such as "island 2"
+    folds: int = 0  # of a member, whose folds are judged together
 
     @property
     def error(self) -> float:

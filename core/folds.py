@@ -8,6 +8,8 @@ from msgspec import Struct, structs
 
 from svmfleet.core.data import TRAIN, VALIDATE, Dataset, Ints, Mask
 
+EVERY_FOLD = -1  # as a cut's index: all its folds at once, for a model that leaves rows out in closed form
+
 
 class Cut(Struct, frozen=True, array_like=True):
     """Fold `index` of `folds`, in shuffle number `repeat`, of about `sample` of the rows (0 for all)."""
@@ -42,13 +44,25 @@ class FoldKind:
     """One way of dividing rows. `fold_kind` gives the one that a data set calls for."""
 
     count: Callable[[Dataset, Ints, int, int], int]  # as `fold_count`
-    divide: Callable[[Dataset, Ints, Cut, int, np.random.Generator], Sides]  # these rows, given the gap
+    # Either each row validates in one fold and trains in every other, or the folds have sides of their own.
+    label: Callable[[Dataset, Ints, int, np.random.Generator], Ints] | None = None  # given the folds' count
+    sides: Callable[[Dataset, Ints, Cut, int], Sides] | None = None  # given the gap
     scheme: str  # in words, with {count} and the plural's {s}
     covers: str  # the new rows that its held-out rows stand for
     too_few: str  # why there are no folds, with {gap}
     given: bool = False  # by the user, whatever number is asked for
     forward: bool = False  # in time
-    partition: bool = True  # each row validates once, and trains in every other fold
+
+    @property
+    def partition(self) -> bool:
+        return self.sides is None
+
+    def divide(self, data: Dataset, rows: Ints, cut: Cut, gap: int, rng: np.random.Generator) -> Sides:
+        if self.sides:
+            return self.sides(data, rows, cut, gap)
+        assert self.label is not None
+        validates = self.label(data, rows, cut.folds, rng) == cut.index
+        return ~validates, validates
 
     @property
     def shuffled(self) -> bool:
@@ -74,14 +88,36 @@ def split_rows(data: Dataset, split: Split) -> tuple[Ints, Ints]:
     usable = ~np.isnan(data.y).all(axis=1)
     train = np.flatnonzero(usable if data.weight is None else usable & (data.weight > 0))
     validation = train[:0]
-    for depth, cut in enumerate(split.cuts):
-        rng = np.random.default_rng((split.seed, depth, cut.repeat))
-        trains, validates = fold_kind(data).divide(data, train, cut, split.gap, rng)
-        if 0 < cut.sample < len(train):
-            share = cut.sample / len(train)
-            trains, validates = (_thin(data, train, side, share, rng) for side in (trains, validates))
-        train, validation = train[trains], train[validates]
+    for depth in range(len(split.cuts)):
+        train, validation = cut_rows(data, structs.replace(split, cuts=split.cuts[: depth + 1]), train)
     return train, validation
+
+
+def cut_rows(data: Dataset, split: Split, rows: Ints) -> tuple[Ints, Ints]:
+    """As `split_rows`, given the training rows of the split's scope."""
+    cut, rng = split.cuts[-1], _generator(split)
+    trains, validates = fold_kind(data).divide(data, rows, cut, split.gap, rng)
+    if 0 < cut.sample < len(rows):
+        share = cut.sample / len(rows)
+        trains, validates = (_thin(data, rows, side, share, rng) for side in (trains, validates))
+    return rows[trains], rows[validates]
+
+
+def fold_labels(data: Dataset, split: Split) -> Ints:
+    """For each training row of its scope, the fold of a partition in which it validates."""
+    label = fold_kind(data).label
+    assert label is not None
+    return label(data, split_rows(data, split.scope)[0], split.cuts[-1].folds, _generator(split))
+
+
+def left_out_labels(data: Dataset, rows: Ints) -> Ints:
+    """Rows with one label are left out together: a given fold, a group, or else each row alone."""
+    labels = data.group if data.fold is None else data.fold
+    return rows if labels is None else labels[rows]
+
+
+def _generator(split: Split) -> np.random.Generator:
+    return np.random.default_rng((split.seed, len(split.cuts) - 1, split.cuts[-1].repeat))
 
 
 def inner_splits(data: Dataset, scope: Split, wanted: int) -> list[Split]:
@@ -104,23 +140,19 @@ def _column(values: Ints | None) -> Ints:
     return values
 
 
-def _labelled(labels: Ints, cut: Cut) -> Sides:
-    return labels != cut.index, labels == cut.index
-
-
-def _by_role(data: Dataset, rows: Ints, cut: Cut, gap: int, rng: np.random.Generator) -> Sides:
+def _by_role(data: Dataset, rows: Ints, cut: Cut, gap: int) -> Sides:
     roles = _column(data.roles)[cut.index, rows]
     return roles == TRAIN, roles == VALIDATE
 
 
-def _by_label(data: Dataset, rows: Ints, cut: Cut, gap: int, rng: np.random.Generator) -> Sides:
-    return _labelled(np.unique(_column(data.fold)[rows], return_inverse=True)[1], cut)
+def _by_label(data: Dataset, rows: Ints, folds: int, rng: np.random.Generator) -> Ints:
+    return np.unique(_column(data.fold)[rows], return_inverse=True)[1]
 
 
-def _by_row(data: Dataset, rows: Ints, cut: Cut, gap: int, rng: np.random.Generator) -> Sides:
+def _by_row(data: Dataset, rows: Ints, folds: int, rng: np.random.Generator) -> Ints:
     labels = np.empty(len(rows), np.int64)
-    labels[_shuffled(data, rows, rng)] = np.arange(len(rows)) % cut.folds
-    return _labelled(labels, cut)
+    labels[_shuffled(data, rows, rng)] = np.arange(len(rows)) % folds
+    return labels
 
 
 def _shuffled(data: Dataset, rows: Ints, rng: np.random.Generator) -> Ints:
@@ -129,15 +161,15 @@ def _shuffled(data: Dataset, rows: Ints, rng: np.random.Generator) -> Ints:
     return order[np.argsort(data.y[rows[order], 0], kind="stable")] if data.classes else order
 
 
-def _by_group(data: Dataset, rows: Ints, cut: Cut, gap: int, rng: np.random.Generator) -> Sides:
+def _by_group(data: Dataset, rows: Ints, folds: int, rng: np.random.Generator) -> Ints:
     """Deal whole groups out, by the class of their first row and then by size, to and fro."""
-    group, folds = _column(data.group)[rows], cut.folds
+    group = _column(data.group)[rows]
     _, first, inverse, sizes = np.unique(group, return_index=True, return_inverse=True, return_counts=True)
     kind = data.y[rows[first], 0] if data.classes else np.zeros(len(first))
     turn = np.arange(len(first)) % (2 * folds)
     labels = np.empty(len(first), np.int64)
     labels[np.lexsort((rng.random(len(first)), -sizes, kind))] = np.minimum(turn, 2 * folds - 1 - turn)
-    return _labelled(labels[inverse], cut)
+    return labels[inverse]
 
 
 def _starts(steps: Ints, folds: int) -> Ints:
@@ -151,7 +183,7 @@ def _forward_count(data: Dataset, rows: Ints, wanted: int, gap: int) -> int:
     return next((count for count in counts if _starts(steps, count)[0] - gap > steps[0]), 0)
 
 
-def _forward(data: Dataset, rows: Ints, cut: Cut, gap: int, rng: np.random.Generator) -> Sides:
+def _forward(data: Dataset, rows: Ints, cut: Cut, gap: int) -> Sides:
     time = _column(data.time)[rows]
     start, end = np.append(_starts(np.unique(time), cut.folds), time.max() + 1)[cut.index : cut.index + 2]
     trains, validates = time < start - gap, (time >= start) & (time < end)
@@ -170,14 +202,14 @@ def _thin(data: Dataset, rows: Ints, side: Mask, share: float, rng: np.random.Ge
 
 _SHUFFLED = FoldKind(
     count=lambda data, rows, wanted, gap: min(wanted, len(rows)),
-    divide=_by_row,
+    label=_by_row,
     scheme="shuffled {count}-fold cross-validation",
     covers="new rows like these",
     too_few="There are too few rows to hold any out.",
 )
 _LABELS = FoldKind(
     count=lambda data, rows, wanted, gap: len(np.unique(_column(data.fold)[rows])),
-    divide=_by_label,
+    label=_by_label,
     scheme="{count} predefined split{s}",
     covers="folds like those given",
     too_few="The fold column must have at least two different values.",
@@ -185,16 +217,15 @@ _LABELS = FoldKind(
 )
 _TIME = FoldKind(
     count=_forward_count,
-    divide=_forward,
+    sides=_forward,
     scheme="{count} validation fold{s} running forward in time",
     covers="later times",
     too_few="There are too few time steps for a fold that leaves a gap of {gap}.",
     forward=True,
-    partition=False,
 )
 _GROUPS = FoldKind(
     count=lambda data, rows, wanted, gap: min(wanted, len(np.unique(_column(data.group)[rows]))),
-    divide=_by_group,
+    label=_by_group,
     scheme="{count}-fold cross-validation, with no group split between training and validation",
     covers="unseen groups",
     too_few="All rows are in one group, so none can be held out.",
@@ -210,9 +241,8 @@ FOLD_KINDS = {
     "splits": replace(
         _LABELS,
         count=lambda data, rows, wanted, gap: len(_column(data.roles)),
-        divide=_by_role,
+        sides=_by_role,
         too_few="Each split needs training rows and validation rows.",
-        partition=False,
     ),
     "time": _TIME,
     "groups in time": replace(

@@ -4,25 +4,16 @@ A column is what is solved for each candidate: a target, all targets under one b
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
-from svmfleet.core.candidate import Candidate, ModelName, Problem
+from svmfleet.core.candidate import Candidate, Problem
+from svmfleet.core.classes import class_pairs
 from svmfleet.core.data import Floats, Ints
-from svmfleet.core.model import class_pairs
+from svmfleet.core.model_kinds import ModelName
 from svmfleet.core.solver.types import Fits
-
-
-@dataclass(frozen=True)
-class Training:
-    """A fold's training rows as the formulations see them."""
-
-    y: Floats  # (targets, rows), scaled and 0 where blank; or class codes
-    weight: Floats  # (targets, rows), 0 where blank
-    recency: Floats  # (rows,) from 0 for the oldest to 1 for the newest
-    classes: int
+from svmfleet.core.targets import Training
 
 
 def shape(problem: Problem, training: Training) -> tuple[int, int]:
@@ -42,12 +33,7 @@ def formulate(problem: Problem, training: Training, columns: Ints, candidates: S
         y, weight = training.y.reshape(-1, cells)[columns], training.weight.reshape(-1, cells)[columns]
     cost, tube = np.empty((2, len(candidates), cells // len(training.recency), len(training.recency)))
     for n, c in enumerate(candidates):
-        rising = (
-            c.oldest_weight + (1 - c.oldest_weight) * training.recency**c.weight_power
-            if c.oldest_weight < 1
-            else 1
-        )
-        cost[n] = c.C * rising
+        cost[n] = training.cost(c)
         tube[n] = c.epsilon * (1 - training.recency**c.tube_power) if c.tube_power else c.epsilon
     size, count = len(y) * len(candidates), len(y)
     bound = (weight[:, None] * cost.reshape(-1, cells)).reshape(size, 1, cells)

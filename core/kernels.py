@@ -1,6 +1,6 @@
 """The kernels. Each is a function, applied in place, of the squared distance or of the dot product."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svmfleet.core.candidate import Candidate
-from svmfleet.core.data import Floats
 
 Tile = NDArray[np.floating[Any]]
 Decay = Callable[[Tile, float], None]
@@ -48,6 +47,13 @@ def _matern(tile: Tile, candidate: Candidate, decay: Decay) -> None:
     tile *= factor
 
 
+def _imq(tile: Tile, candidate: Candidate, decay: Decay) -> None:
+    """1 ÷ √(1 + γ‖x − x′‖²), the inverse multiquadric: a mixture of RBF kernels of every width"""
+    tile *= candidate.gamma
+    tile += 1
+    np.reciprocal(np.sqrt(tile.clip(1, None, out=tile), out=tile), out=tile)
+
+
 def _poly(tile: Tile, candidate: Candidate, decay: Decay) -> None:
     """(γ x·x′ + coef0)^degree, by products: numpy's power is many times slower on negative numbers."""
     tile *= candidate.gamma
@@ -74,26 +80,14 @@ KERNELS = {
     "sigmoid": Kernel(False, ("gamma", "coef0"), _sigmoid),
     "linear": Kernel(False, (), _linear),
     "matern": Kernel(True, ("gamma",), _matern),
+    "imq": Kernel(True, ("gamma",), _imq),
 }
 
 
-class KernelTo:
-    """The kernel between any rows and some fixed vectors, in float64."""
+def learned_kernel(smooth: Any, rough: Any, curve: Any, trend: Any, additive: Any) -> Any:
+    """The default search's kernel, of a squared distance and a city-block one. For numbers or arrays.
 
-    def __init__(self, candidate: Candidate, vectors: Floats) -> None:
-        self._candidate, self._kernel, self._vectors = candidate, KERNELS[candidate.kernel], vectors
-        if self._kernel.radial:
-            # ‖a − b‖² = (a, 1, ‖a‖²)·(−2b, ‖b‖², 1), which loses digits unless the origin is near.
-            self._origin = vectors[0] if len(vectors) else 0.0
-            near = vectors - self._origin
-            self._vectors = np.column_stack([-2 * near, (near**2).sum(axis=1), np.ones(len(near))])
-
-    def tiles(self, rows: Floats, size: int, decay: Decay = decay) -> Iterator[tuple[slice, Floats]]:
-        """The matrix, in tiles of `size` vectors."""
-        if self._kernel.radial:
-            near, rows = rows - self._origin, np.ones((len(rows), self._vectors.shape[1]))
-            rows[:, :-2], rows[:, -1] = near, np.einsum("ij,ij->i", near, near)
-        for start in range(0, len(self._vectors), size):
-            tile = rows @ self._vectors[start : start + size].T
-            self._kernel.apply(tile, self._candidate, decay)
-            yield slice(start, start + size), tile
+    Beside imq of their sum, it has a linear kernel and one that adds up a broken line for each column.
+    Each is written as minus a distance, which is the same to a model whose coefficients add up to 0.
+    """
+    return curve / np.sqrt(np.float32(1) + smooth + rough) - trend * smooth - additive * rough

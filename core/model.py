@@ -1,25 +1,32 @@
-"""A fitted model, and prediction with it in float64."""
+"""A fitted model, and prediction with it in float64.
 
-from functools import cache, cached_property
+A model is a blend of members. A member takes features through its transform to a kernel expansion, in one
+cell or several, and gives *values*: one a target, in its own units, or decision values for classes.
+"""
+
+from functools import cached_property
 
 import numpy as np
 from msgspec import Struct
 
+from svmfleet.core.blend import Blend
 from svmfleet.core.candidate import Candidate
+from svmfleet.core.cells import Cells
+from svmfleet.core.classes import class_scores, value_count
 from svmfleet.core.data import Floats, Ints
-from svmfleet.core.kernels import KERNELS, Decay, KernelTo, decay
-from svmfleet.core.preprocessing import Transform
+from svmfleet.core.kernel_matrix import KernelTo
+from svmfleet.core.kernels import KERNELS
+from svmfleet.core.transform import Transform, Warp
 
-_TILE = 2**16  # kernel entries computed at once: they stay in the processor's cache
 _ROWS = 512
-_WORTH_LOADING = 2**25  # kernel entries for which the compiled exponential repays importing numba
+_WORTH_LOADING = 2**25  # passes over a kernel entry for which compiled loops repay importing numba
+_SCORES = 2**22  # decision values held at once
 
 
-class Expansion(Struct, frozen=True, eq=False, dict=True):
-    """value(x) = kernel(transform(x), vectors) @ coefficients + bias, in the targets' own units.
+class Expansion(Struct, frozen=True, eq=False, dict=True, tag=True):
+    """value(x) = kernel(transform(x), vectors) @ coefficients + bias, and then the warp is undone.
 
-    There is a value a target or, for classes, a value for each pair (a, b) with a < b in lexical order,
-    which is positive for a. The transform includes the candidate's widths.
+    The transform includes the candidate's widths.
     """
 
     candidate: Candidate
@@ -30,11 +37,11 @@ class Expansion(Struct, frozen=True, eq=False, dict=True):
     bias: Floats  # (values,)
     tube: Floats  # (values,) the tube's half-width, which ν-SVR finds for itself
     support: Ints  # (support vectors,) their rows in the training data
+    warp: Warp | None = None
+    paired: bool = True  # see classes.py
 
     def __post_init__(self) -> None:
         count = len(self.support)
-        if self.candidate.kernel not in KERNELS:
-            raise ValueError(f"unknown kernel {self.candidate.kernel!r}")
         if self.vectors.shape != (count, self.transform.outputs):
             raise ValueError("the support vectors do not match the transform")
         if self.coefficients.shape != (count, *self.bias.shape) or self.tube.shape != self.bias.shape:
@@ -42,65 +49,78 @@ class Expansion(Struct, frozen=True, eq=False, dict=True):
 
     @cached_property
     def _kernel(self) -> KernelTo:
-        return KernelTo(self.candidate, self.vectors)
+        return KernelTo(self.candidate, self.vectors, self.transform.rough)
 
-    def values(self, x: Floats, exponential: Decay = decay) -> Floats:
+    def values(self, x: Floats, fast: bool = False) -> Floats:
+        """`fast` takes the compiled loops even for a few rows."""
+        passes = len(x) * len(self.vectors) * (1 + self.transform.rough)
+        fast |= KERNELS[self.candidate.kernel].radial and passes >= _WORTH_LOADING
         values = np.empty((len(x), len(self.bias)))
-        if KERNELS[self.candidate.kernel].radial and len(x) * len(self.vectors) >= _WORTH_LOADING:
-            from svmfleet.core.solver.exponential import fast_decay
-
-            exponential = fast_decay
         for start in range(0, len(x), _ROWS):
-            values[start : start + _ROWS] = self.values_at(
-                self.transform(x[start : start + _ROWS]), exponential
-            )
-        return values
+            inputs = self.transform(x[start : start + _ROWS])
+            values[start : start + _ROWS] = self._kernel.times(inputs, self.coefficients, fast) + self.bias
+        return self.warp.undone(values) if self.warp else values
 
-    def values_at(self, inputs: Floats, exponential: Decay = decay) -> Floats:
-        """For rows that are already transformed."""
-        values = np.full((len(inputs), len(self.bias)), self.bias)
-        for some, tile in self._kernel.tiles(inputs, max(_TILE // len(inputs), 1), exponential):
-            values += tile @ self.coefficients[some]
-        return values
+
+Member = Expansion | Cells
 
 
 class Predictor(Struct, frozen=True, eq=False):
-    """Each target belongs to one expansion."""
-
-    expansions: tuple[Expansion, ...]
-    classes: int = 0
+    members: tuple[Member, ...]  # the heaviest first
+    blend: Blend
+    rows: Floats | None = None  # the training rows' features, which all cells share
 
     def __post_init__(self) -> None:
-        targets = sorted(target for expansion in self.expansions for target in expansion.targets)
-        if not targets or targets != list(range(len(targets))):
-            raise ValueError("each target must belong to one expansion")
-        pairs = self.classes * (self.classes - 1) // 2
-        if any(e.bias.shape != (pairs or len(e.targets),) for e in self.expansions):
-            raise ValueError("an expansion needs a value a target, or a pair of classes")
+        weights = self.blend.weights
+        if not self.members or len(weights) != len(self.members):
+            raise ValueError("the blend needs weights for each member")
+        for member, own in zip(self.members, weights, strict=True):
+            if not set(np.flatnonzero(own).tolist()) <= set(member.targets) <= set(range(len(own))):
+                raise ValueError("a member is weighted for a target that it does not predict")
+            values = value_count(self.classes, member.paired) or len(member.targets)
+            if member.bias.shape[-1:] != (values,) or (member.warp and not member.warp.suits(values)):
+                raise ValueError("a member needs a value a target, a class or a pair of classes")
+            if member.candidate.kernel not in KERNELS:
+                raise ValueError(f"unknown kernel {member.candidate.kernel!r}")
+            if isinstance(member, Cells) and not member.suits(self.rows):
+                raise ValueError("the cells do not match the training rows")
+
+    @classmethod
+    def of(cls, members: tuple[Member, ...], classes: int = 0) -> "Predictor":
+        """Where each target belongs to one member."""
+        return cls(members, Blend.plain([member.targets for member in members], classes))
+
+    @property
+    def classes(self) -> int:
+        return self.blend.classes
+
+    @property
+    def features(self) -> Ints:
+        """Those that some member reads."""
+        return np.unique(np.concatenate([member.transform.source for member in self.members]))
+
+    def leader(self, target: int) -> Member:
+        """The heaviest member for a target."""
+        return self.members[int(self.blend.weights[:, target].argmax())]
+
+    def scores(self, x: Floats, fast: bool = False) -> Floats:
+        """The members' weighted sum: (rows, targets) or, for classes, (rows, classes)."""
+        step = max(_SCORES // max(member.bias.shape[-1] for member in self.members), 1)
+        return np.concatenate([self._scores(x[at : at + step], fast) for at in range(0, len(x) or 1, step)])
 
     def predict(self, x: Floats) -> Floats:
         """(rows, targets); class codes for classes."""
-        predictions = np.empty((len(x), sum(len(expansion.targets) for expansion in self.expansions)))
-        for expansion in self.expansions:
-            predictions[:, expansion.targets] = decide(expansion.values(x), self.classes)
-        return predictions
+        return self.blend.predictions(self.scores(x))
 
+    def probabilities(self, x: Floats) -> Floats | None:
+        """(rows, classes); None unless the blend is calibrated."""
+        return self.blend.probabilities(self.scores(x))
 
-def decide(values: Floats, classes: int) -> Floats:
-    """Predictions from values (..., values). Classes vote one against one, and a tie goes to the first."""
-    if not classes:
-        return values
-    first, second = class_pairs(classes)
-    count = values.size // len(first)
-    voted = (
-        np.where(values > 0, first, second).reshape(count, len(first)) + classes * np.arange(count)[:, None]
-    )
-    votes = np.bincount(voted.ravel(), minlength=count * classes).reshape(*values.shape[:-1], classes)
-    winners: Floats = votes.argmax(axis=-1)[..., None].astype(np.float64)
-    return winners
+    def _scores(self, x: Floats, fast: bool) -> Floats:
+        def output(member: Member) -> Floats:
+            if isinstance(member, Cells):
+                assert self.rows is not None
+                return class_scores(member.values(x, self.rows), self.classes, member.paired)
+            return class_scores(member.values(x, fast), self.classes, member.paired)
 
-
-@cache
-def class_pairs(classes: int) -> tuple[Ints, Ints]:
-    """The first and the second class of each value."""
-    return np.triu_indices(classes, 1)
+        return self.blend.scores((member.targets, output(member)) for member in self.members)

@@ -1,77 +1,36 @@
 """Imputation, category codes, scaling and PCA, all fitted on training rows alone."""
 
-from functools import cached_property
-
 import numpy as np
-from msgspec import Struct
+from msgspec import structs
 
 from svmfleet.core.candidate import Preprocessing
 from svmfleet.core.data import Floats, Ints
+from svmfleet.core.transform import IS_BLANK, NUMBER, Ranks, Relations, Transform, Warp
 
-_SKEWED = 1.0  # the skewness past which `unskew` compresses a column
-
-
-class Transform(Struct, frozen=True, eq=False, dict=True):
-    """Features to the kernel's inputs. Every vector has one entry a column that it makes.
-
-    A column is a copy of feature `source`, or, where `category` is not -1, 1 if the feature has that code.
-    A blank takes `fill`. Where `knee` is positive, the value becomes asinh((value - pivot) / knee).
-    Then comes (value - centre) * scale + shift, and last the product with `components`, if there are any.
-    """
-
-    source: Ints
-    category: Ints
-    fill: Floats
-    pivot: Floats
-    knee: Floats
-    centre: Floats
-    scale: Floats
-    shift: Floats
-    components: Floats | None = None  # (columns, components)
-    variances: Floats | None = None  # (components,)
-
-    def __post_init__(self) -> None:
-        vectors = self.category, self.fill, self.pivot, self.knee, self.centre, self.scale, self.shift
-        if self.source.ndim != 1 or any(vector.shape != self.source.shape for vector in vectors):
-            raise ValueError("a transform needs one entry a column in each of its vectors")
-        if self.components is not None and self.components.shape[:-1] != self.source.shape:
-            raise ValueError("a transform's components need one row a column")
-
-    @property
-    def outputs(self) -> int:
-        return len(self.source) if self.components is None else int(self.components.shape[1])
-
-    @cached_property
-    def _special(self) -> tuple[Ints, Ints]:
-        return np.flatnonzero(self.category >= 0), np.flatnonzero(self.knee > 0)
-
-    def __call__(self, x: Floats) -> Floats:
-        coded, bent = self._special
-        columns = x.take(self.source, axis=1)
-        if coded.size:
-            columns[:, coded] = columns[:, coded] == self.category[coded]
-        np.copyto(columns, self.fill, where=np.isnan(columns))
-        if bent.size:
-            columns[:, bent] = np.arcsinh((columns[:, bent] - self.pivot[bent]) / self.knee[bent])
-        columns -= self.centre
-        columns *= self.scale
-        columns += self.shift
-        return columns if self.components is None else columns @ self.components
+SKEWED = 1.0  # the skewness past which `unskew` compresses a column
+_ROUNDING = 64 * np.finfo(np.float64).eps  # a column that varies by less than this share is constant
+_KNOTS = 64
+_FACTORS = 20  # the most by which columns are taken to go together
+_ROWS_A_FACTOR = 5
+_RELATED_ROWS = 2000  # enough to tell how they do
+_REFILLS = 3
 
 
 def fit_transform(
     x: Floats, categorical: tuple[int, ...], dropped: tuple[int, ...], how: Preprocessing
 ) -> Transform:
     """Learn a transform from training rows. Each of its steps is fitted on the output of those before."""
-    source, category = _layout(x, categorical, dropped)
+    source, category = _layout(x, categorical, dropped, how.fill == "related")
     fill, pivot, knee, centre, shift = np.zeros((5, len(source)))
     scale = np.ones(len(source))
+    relations = None
 
     def so_far() -> Transform:
-        return Transform(source, category, fill, pivot, knee, centre, scale, shift)
+        return Transform(source, category, fill, pivot, knee, centre, scale, shift, relations=relations)
 
-    numeric = category < 0
-    for column in np.flatnonzero(numeric & np.isnan(x[:, source]).any(axis=0)):
+    numeric = category == NUMBER
+    blanks = np.flatnonzero(numeric & np.isnan(x).any(axis=0)[source])
+    for column in blanks:
         values = x[:, source[column]]
         known = values[~np.isnan(values)]
         fill[column] = np.median(known) if known.size else 0.0
@@ -79,30 +38,73 @@ def fit_transform(
         pivot[:], knee[:] = _bends(so_far()(x))
         knee[~numeric] = 0
     columns = so_far()(x)
+    mean, deviation = mean_and_deviation(columns)
+    if how.fill == "related" and how.scale_x == "standard":
+        centre[:], some = mean, x[:: -(-len(x) // _RELATED_ROWS)]
+        for _ in range(_REFILLS if blanks.size else 1):
+            relations = _relations(so_far()(some), deviation * numeric)
     if how.scale_x == "standard":
         # Indicators stay 0 or 1: standardised, a rare category would lie far from every other row.
-        mean, deviation = mean_and_deviation(columns)
         centre[:], scale[numeric] = mean, _reciprocal(deviation)[numeric]
     elif how.scale_x == "minmax":
         centre[:] = columns.min(axis=0)
-        scale[:] = (how.high - how.low) * _reciprocal(np.ptp(columns, axis=0))
+        scale[:] = (how.high - how.low) * _reciprocal(np.ptp(columns, axis=0) * (deviation > 0))
         shift[:] = np.where(scale > 0, how.low, 0.0)
     if not how.pca:
         return so_far()
     shift -= so_far()(x).mean(axis=0)
     components, variances = _principal(so_far()(x), how.pca)
-    return Transform(source, category, fill, pivot, knee, centre, scale, shift, components, variances)
+    return structs.replace(so_far(), components=components, variances=variances)
+
+
+def fit_ranks(columns: Floats, ranked: Ints) -> Ranks:
+    """Lines that take each of those columns to its standardised rank. Ties share their middle rank."""
+    ordered = np.sort(columns[:, ranked].T, axis=1)
+    knots = ordered[:, np.linspace(0, len(columns) - 1, _KNOTS).round().astype(np.int64)]
+    levels = np.empty_like(knots)
+    for own, values, at in zip(levels, ordered, knots, strict=True):
+        own[:] = values.searchsorted(at, "left") + values.searchsorted(at, "right")
+    mean, deviation = mean_and_deviation(levels.T)
+    return Ranks(ranked, knots, ((levels.T - mean) * _reciprocal(deviation)).T.copy())
+
+
+def fit_warp(y: Floats, power: float) -> Warp | None:
+    """A target that is not positive throughout is shifted until it is."""
+    if power == 1:
+        return None
+    low, high = np.fmin.reduce(y), np.fmax.reduce(y)
+    mean, _ = mean_and_deviation(y)
+    shift = np.nan_to_num(np.where(low > 0, 0, np.where(mean > low, (mean - low) / 10, 1) - low), nan=1)
+    return Warp(power, shift, Warp(power, shift, high)(np.nan_to_num(high + 2 * (high - low))))
 
 
 def mean_and_deviation(columns: Floats) -> tuple[Floats, Floats]:
-    """Of each column's known values. The deviation is exactly 0 where they are all the same."""
+    """Of each column's known values. The deviation is exactly 0 where they differ by rounding alone."""
     known = ~np.isnan(columns)
     count = np.maximum(known.sum(axis=0), 1)
     # Measuring from one of the values keeps a constant column's rounding errors out.
     origin = np.nan_to_num(np.fmax.reduce(columns, axis=0))
     offsets = np.where(known, columns - origin, 0.0)
     mean = offsets.sum(axis=0) / count
-    return origin + mean, np.sqrt((((offsets - mean) * known) ** 2).sum(axis=0) / count)
+    deviation = np.sqrt((((offsets - mean) * known) ** 2).sum(axis=0) / count)
+    return origin + mean, np.where(deviation > _ROUNDING * np.abs(origin), deviation, 0.0)
+
+
+def skewness(columns: Floats) -> Floats:
+    """Of each column, with blanks counted at its mean."""
+    mean, deviation = mean_and_deviation(columns)
+    standard = np.nan_to_num((columns - mean) * _reciprocal(deviation))
+    skew: Floats = (standard * standard * standard).mean(axis=0)
+    return skew
+
+
+def leading_axes(centred: Floats, count: int) -> tuple[Floats, Floats]:
+    """At most `count` principal axes (columns, axes) along which the rows vary, and their variances."""
+    wide = centred.shape[1] > len(centred)
+    variances, axes = np.linalg.eigh((centred @ centred.T if wide else centred.T @ centred) / len(centred))
+    kept = np.flatnonzero(variances > 1e-12 * variances.max(initial=0))[::-1][:count]
+    variances, axes = variances[kept], axes[:, kept]
+    return centred.T @ axes / np.sqrt(variances * len(centred)) if wide else axes, variances
 
 
 def varimax_loadings(transform: Transform) -> Floats | None:
@@ -118,13 +120,31 @@ def varimax_loadings(transform: Transform) -> Floats | None:
     return _largest_positive(rotated[:, np.argsort(-(rotated**2).sum(axis=0))])
 
 
-def _layout(x: Floats, categorical: tuple[int, ...], dropped: tuple[int, ...]) -> tuple[Ints, Ints]:
+def _layout(
+    x: Floats, categorical: tuple[int, ...], dropped: tuple[int, ...], flag_blanks: bool
+) -> tuple[Ints, Ints]:
     pairs: list[tuple[int, int]] = []
+    flagged = flag_blanks & np.isnan(x).any(axis=0)
     for feature in sorted(set(range(x.shape[1])) - set(dropped)):
-        codes = np.unique(x[:, feature]) if feature in categorical else [-1]
+        codes = (
+            np.unique(x[:, feature]) if feature in categorical else [NUMBER, IS_BLANK][: 1 + flagged[feature]]
+        )
         pairs += [(feature, int(code)) for code in codes if code == code]
     source, category = np.array(pairs, np.int64).reshape(-1, 2).T.copy()
     return source, category
+
+
+def _relations(offsets: Floats, deviation: Floats) -> Relations | None:
+    """Probabilistic PCA (Tipping and Bishop, 1999) of the columns whose deviation is not 0."""
+    standard, varying = offsets * _reciprocal(deviation), np.count_nonzero(deviation)
+    factors = min(_FACTORS, varying - 1, len(offsets) // _ROWS_A_FACTOR)
+    if factors < 1:
+        return None
+    axes, variances = leading_axes(standard, factors)
+    unexplained = (standard**2).sum() / len(standard) - variances.sum()
+    noise = max(unexplained / (varying - len(variances)), 1e-9)
+    loadings = axes * np.sqrt(np.maximum(variances / noise - 1, 0)) * (deviation > 0)[:, None]
+    return Relations(loadings, np.where(deviation > 0, deviation * noise**0.5, 1.0))
 
 
 def _reciprocal(spread: Floats) -> Floats:
@@ -135,12 +155,11 @@ def _reciprocal(spread: Floats) -> Floats:
 
 def _bends(columns: Floats) -> tuple[Floats, Floats]:
     """For skewed columns, an asinh that starts at the short tail's end and bends half way to the median."""
-    mean, deviation = mean_and_deviation(columns)
-    skewness = (((columns - mean) * _reciprocal(deviation)) ** 3).mean(axis=0)
-    pivot = np.where(skewness > 0, columns.min(axis=0), columns.max(axis=0))
+    mean, skew = mean_and_deviation(columns)[0], skewness(columns)
+    pivot = np.where(skew > 0, columns.min(axis=0), columns.max(axis=0))
     knee = np.abs(np.median(columns, axis=0) - pivot)
     knee = np.where(knee > 0, knee, np.abs(mean - pivot)) / 2
-    return pivot, np.where(np.abs(skewness) > _SKEWED, knee, 0.0)
+    return pivot, np.where(np.abs(skew) > SKEWED, knee, 0.0)
 
 
 def _principal(centred: Floats, wanted: float) -> tuple[Floats, Floats]:

@@ -3,6 +3,8 @@
 from msgspec import Struct
 
 from svmfleet.core.jobs.job import Outcome
+from svmfleet.protocol.codec import decode
+from svmfleet.protocol.migrations import from_format_1
 
 
 class Seconds(Struct, frozen=True):
@@ -24,3 +26,14 @@ class Finished(Struct, frozen=True, eq=False):
     seconds: Seconds
     work: tuple[Work, ...] = ()
     notes: tuple[str, ...] = ()  # about the run, such as that it was resumed; the outcome has its own
+    format: int = 2
+
+
+class _Stamp(Struct):
+    format: int = 1  # which had no such field
+
+
+def read_finished(packed: bytes) -> Finished:
+    """As this release or an older one stored it."""
+    old = decode(packed, _Stamp).format == 1
+    return decode(from_format_1(packed, "outcome", "model") if old else packed, Finished)

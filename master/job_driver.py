@@ -13,18 +13,7 @@ from svmfleet.core.jobs.job import Job, Outcome
 from svmfleet.core.numerics import NUMERICS
 from svmfleet.core.strategy import Driver, Progress, Strategy
 from svmfleet.core.tasks.self_contained import SelfContained
-from svmfleet.core.tasks.types import (
-    Fit,
-    Fitted,
-    Ran,
-    Run,
-    Score,
-    Scored,
-    Task,
-    TaskResult,
-    Weigh,
-    Weighed,
-)
+from svmfleet.core.tasks.types import Ran, Task, TaskResult, answers
 from svmfleet.master.finished import Finished, Seconds, Work
 from svmfleet.master.journal import Journal
 from svmfleet.protocol.codec import decode, encode, fingerprint
@@ -35,7 +24,6 @@ OnProgress = Callable[[Progress], None]
 
 TICK = 0.1  # seconds between looks at the clock and reports of progress
 _SAVE_SECONDS = 0.5
-_ANSWERS = {Score: Scored, Fit: Fitted, Run: Ran, Weigh: Weighed}
 _RESULT: Any = TaskResult
 
 
@@ -131,7 +119,7 @@ class JobDriver:
         value = decode(result, _RESULT) if isinstance(result, bytes) else result
         stopped = value is None or (isinstance(value, Ran) and value.cut_short)
         may_stop = self._time_limit is not None and not ticket.task.essential
-        if not (may_stop if stopped else isinstance(value, _ANSWERS[type(ticket.task)])):
+        if not (may_stop if stopped else answers(value, ticket.task)):
             raise SvmfleetError(f"{worker} sent a result that does not fit its task.")
         if result is not None:
             work = self._work.get((worker, kind)) or Work(worker, 0, 0.0, kind)

@@ -9,6 +9,7 @@ from functools import cache, lru_cache
 from typing import Any
 
 import numpy
+import scipy.linalg.cython_lapack  # noqa: F401  (scipy has a BLAS of its own, and only a loaded one can be limited)
 from threadpoolctl import ThreadpoolController
 
 _lock = threading.Lock()

@@ -15,7 +15,7 @@ from svmfleet.core.jobs.job import Job
 from svmfleet.core.jobs.plan import check, plan
 from svmfleet.core.strategy import Progress
 from svmfleet.core.tasks.self_contained import table_for
-from svmfleet.master.finished import Finished
+from svmfleet.master.finished import Finished, read_finished
 from svmfleet.master.job_driver import JobDriver, Store
 from svmfleet.master.job_driver import OnProgress as OnProgress
 from svmfleet.master.journal import Journal
@@ -119,7 +119,7 @@ def wait_for(job: "JobRef", client: "Client", on_progress: OnProgress) -> "JobIn
 def fetch(job: "JobRef", fleet: Fleet) -> Stored:
     with _client(fleet) as client:
         options, data, attachment, finished = map(client.download, client.parts(job).blobs)
-    return Stored(decode(options, Job), decode(data, Dataset), attachment, decode(finished, Finished))
+    return Stored(decode(options, Job), decode(data, Dataset), attachment, read_finished(finished))
 
 
 def _run_on_fleet(job: Job, data: Dataset, fleet: Fleet, attachment: bytes, show: OnProgress) -> Finished:
@@ -128,7 +128,7 @@ def _run_on_fleet(job: Job, data: Dataset, fleet: Fleet, attachment: bytes, show
 
 
 def _collect(job: "JobRef", client: "Client", show: OnProgress) -> Finished:
-    return decode(client.download(client.parts(wait_for(job, client, show)).blobs[-1]), Finished)
+    return read_finished(client.download(client.parts(wait_for(job, client, show)).blobs[-1]))
 
 
 def _run_locally(job: Job, data: Dataset, where: Local, store: Store | None, show: OnProgress) -> Finished:

@@ -2,10 +2,11 @@
 
 from typing import NamedTuple
 
-from svmfleet.core.candidate import TOLERANCE, Candidate, ModelName, Problem, Status, Trial
+from svmfleet.core.candidate import TOLERANCE, Candidate, Problem, Status, Trial
 from svmfleet.core.data import Dataset
 from svmfleet.core.folds import Split
 from svmfleet.core.model import Expansion
+from svmfleet.core.model_kinds import ModelName
 from svmfleet.core.search.scoring import Scorer
 from svmfleet.core.search.space import Space
 from svmfleet.core.strategy import drive

@@ -1,22 +1,22 @@
 """Refuses a job that makes no sense for its data, before any work is done."""
 
-from typing import get_args
-
 import numpy as np
 from msgspec import structs
 
-from svmfleet.core.candidate import ModelName
 from svmfleet.core.data import Dataset, Ints
 from svmfleet.core.errors import InputError, TargetError
 from svmfleet.core.folds import Split, fold_kind, inner_splits, split_rows
 from svmfleet.core.jobs.job import Job
 from svmfleet.core.kernels import KERNELS
 from svmfleet.core.metrics import METRICS, metric_names
+from svmfleet.core.model_kinds import MODELS
 from svmfleet.core.preprocessing import mean_and_deviation
 from svmfleet.core.search import ranges
 from svmfleet.core.search.choose import default_space
 from svmfleet.core.search.registry import SEARCHES, parse_settings
 from svmfleet.core.search.space import WIDTH
+
+_LEAST_CELL = 30
 
 
 def check(job: Job, data: Dataset) -> None:
@@ -42,16 +42,23 @@ def check(job: Job, data: Dataset) -> None:
 
 
 def _check_options(job: Job, data: Dataset) -> None:
-    classes, pca = job.model == "svc", job.preprocessing.pca if job.preprocessing else 0
+    classes, pca = bool(data.classes), job.preprocessing.pca if job.preprocessing else 0
+    kind = MODELS[job.model]
     fitting = ", ".join(metric_names(classes))
     faults = {
-        f"--model {job.model} does not suit this target.": classes != bool(data.classes),
-        "--model svc takes one target.": classes and data.y.shape[1] > 1,
-        f"--metric {job.metric} does not suit {job.model}. Choose from {fitting}.": (
+        f"--model {job.model} does not suit this target.": not (
+            kind.for_classes if classes else kind.for_values
+        ),
+        "Classes are predicted one target at a time.": classes and data.y.shape[1] > 1,
+        f"--metric {job.metric} does not suit this target. Choose from {fitting}.": (
             METRICS[job.metric].for_classes != classes
         ),
-        "--class-weight is for --model svc.": job.balanced and not classes,
+        "--class-weight is for classes.": job.balanced and not classes,
         "--outputs shared-bias is for regression.": classes and job.outputs == "shared-bias",
+        "--outputs shared-bias is for eps-svr and nu-svr.": kind.least_squares
+        and job.outputs == "shared-bias",
+        "--blend is for the auto search; a named search gives one model.": job.blend and job.search != "auto",
+        f"--cells must be 0, or at least {_LEAST_CELL}.": 0 < (job.cells or 0) < _LEAST_CELL,
         "--metric mahalanobis scores the targets together, so it cannot tune them separately.": (
             job.metric == "mahalanobis" and job.outputs == "separate"
         ),
@@ -89,9 +96,7 @@ def _check_parameters(job: Job) -> None:
 
 def _what_gives(name: str, job: Job) -> str:
     changes = {f"--kernel {kernel}": (job, kernel) for kernel in KERNELS}
-    changes |= {
-        f"--model {model}": (structs.replace(job, model=model), "linear") for model in get_args(ModelName)
-    }
+    changes |= {f"--model {model}": (structs.replace(job, model=model), "linear") for model in MODELS}
     changes["--recency"] = structs.replace(job, recency=True), "linear"
     options = [option for option, changed in changes.items() if name in ranges.parameters(*changed)]
     return f" It needs {' or '.join(options)}." if options else ""

@@ -1,15 +1,23 @@
 """The honest error: repeat the whole search without some rows, then predict them."""
 
+from typing import Any
+
 import numpy as np
 
+from svmfleet.core.candidate import Problem, Trial
+from svmfleet.core.classes import class_scores
 from svmfleet.core.data import Dataset, Floats
 from svmfleet.core.folds import Cut, Split, fold_count, inner_splits, split_rows
 from svmfleet.core.jobs.job import Estimate, Job
-from svmfleet.core.search.choose import choose, problem_of
+from svmfleet.core.learning.fits import Sides, finite_values, fit_values
+from svmfleet.core.model_kinds import is_paired
+from svmfleet.core.search.choose import choose
 from svmfleet.core.strategy import Strategy, gather
-from svmfleet.core.tasks.types import Fit, Fitted
+from svmfleet.core.tasks.excerpts import EXCERPT, evenly, excerpt, pieces, rows_in_a_task
+from svmfleet.core.tasks.types import Guess, Guessed, Task, Within
 
 NESTED_ROWS = 2500  # past this, one hold-out has rows enough for a steady figure
+_BASELINE_ROWS = 20_000
 _OUTER = 5
 _FORWARD = 9  # in time, the outer folds are the last five tenths, so each trains on half the rows or more
 
@@ -36,30 +44,60 @@ def estimate(job: Job, data: Dataset, splits: list[Split], share: float) -> Stra
     known = [part for part in parts if part is not None]
     if not known or len(known) < len(splits):
         return None
-    rows = np.concatenate([split_rows(data, split)[1] for split in splits])
-    order = np.argsort(rows)
-    predicted, constant, linear = np.concatenate(known, axis=1)[:, order]
+    order = np.argsort(np.concatenate([part.rows for part in known]))
+
+    def joined(name: str) -> Any:
+        arrays = [getattr(part, name) for part in known]
+        return None if any(array is None for array in arrays) else np.concatenate(arrays)[order]
+
+    method: Any = "nested folds" if len(splits) > 1 else "hold-out"
+    return Estimate(method, *map(joined, Estimate.__struct_fields__[1:]))
+
+
+def _held_out(job: Job, data: Dataset, split: Split, share: float) -> Strategy[Estimate | None]:
+    sides = Sides.of(data, split)
+    choice = yield from choose(job, data, sides, share)
+    if choice.verdict is None:
+        return None
+    fits = [_output(data, choice.problem, sides, trial) for trial in choice.verdict.members]
+    in_parts = any(trial.candidate.cells for trial in choice.verdict.members)
+    *outputs, baselines = yield from gather([*fits, _baselines(data, choice.problem, sides, in_parts)])
+    verdict = choice.verdict.among([output is not None for output in outputs])
+    # Members that the time limit stopped would leave another model than the job's to be judged.
+    if verdict is None or baselines is None or (job.time_limit and len(verdict.members) < len(outputs)):
+        return None
+    blend, targets = verdict.blend, (trial.targets for trial in verdict.members)
+    scores = blend.scores(zip(targets, (output for output in outputs if output is not None), strict=True))
+    constant, linear = baselines
     return Estimate(
-        "nested folds" if len(splits) > 1 else "hold-out", rows[order], predicted, constant, linear
+        "hold-out", sides.validation, blend.predictions(scores), constant, linear, blend.probabilities(scores)
     )
 
 
-def _held_out(job: Job, data: Dataset, split: Split, share: float) -> Strategy[Floats | None]:
-    """(3, validation rows, targets): the chosen model's predictions, then the baselines'."""
-    choice = yield from choose(job, data, split, share)
-    fits = [
-        Fit(problem_of(job, t.targets), split, t.candidate, "predictions", essential=False)
-        for t in choice.best
-    ]
-    results: list[Fitted | None] = yield fits
-    values = np.empty((3, len(split_rows(data, split)[1]), data.y.shape[1]))
-    for fit, fitted in zip(fits, results, strict=True):
-        if (
-            fitted is None
-            or fitted.status == "overflow"
-            or fitted.predictions is None
-            or fitted.baselines is None
-        ):
-            return None
-        values[:, :, fit.problem.targets] = [fitted.predictions, *fitted.baselines]
-    return values if fits else None
+def _output(data: Dataset, problem: Problem, sides: Sides, trial: Trial) -> Strategy[Floats | None]:
+    problem = problem.about(trial.targets, trial.candidate)
+    fitted = yield from fit_values(data, problem, sides, trial.candidate)
+    values = fitted and finite_values(fitted)
+    return (
+        None if values is None else class_scores(values, data.classes, is_paired(problem.model, data.classes))
+    )
+
+
+def _baselines(data: Dataset, problem: Problem, sides: Sides, in_parts: bool) -> Strategy[Floats | None]:
+    """Of a table in cells, they too are fitted on an excerpt, so that no worker needs the whole."""
+    tasks: list[Task] = [Guess(problem, sides.split)]
+    if in_parts:
+        room = rows_in_a_task(data)
+        train, parts = (
+            evenly(sides.train, min(room // 2, _BASELINE_ROWS)),
+            pieces(len(sides.validation), room // 2),
+        )
+        tasks = [
+            Within(excerpt(data, train, sides.validation[part]), Guess(problem, EXCERPT)) for part in parts
+        ]
+    results: list[Guessed | None] = yield tasks
+    return (
+        np.concatenate([guessed.baselines for guessed in results if guessed], axis=1)
+        if all(results)
+        else None
+    )

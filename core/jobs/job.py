@@ -4,9 +4,10 @@ from typing import Literal
 
 from msgspec import Struct
 
-from svmfleet.core.candidate import ModelName, Preprocessing, Trial
+from svmfleet.core.candidate import Preprocessing, Trial
 from svmfleet.core.data import Floats, Ints
 from svmfleet.core.model import Predictor
+from svmfleet.core.model_kinds import ModelName
 from svmfleet.core.search.space import Axis
 from svmfleet.core.tasks.types import Setting
 
@@ -35,6 +36,9 @@ class Job(Struct, frozen=True):
     time_limit: float | None = None  # seconds; whoever drives the job keeps the clock
     seed: int = 0
     estimate: bool = True
+    any_model: bool = False  # auto may take other models than `model`
+    blend: bool = False
+    cells: int | None = None  # rows of a cell; 0 for one exact fit
 
 
 class Estimate(Struct, frozen=True, eq=False):
@@ -45,14 +49,15 @@ class Estimate(Struct, frozen=True, eq=False):
     predicted: Floats
     constant: Floats  # baseline: the training rows' mean, or their commonest class
     linear: Floats  # baseline: ridge regression, on the classes' indicators for classes
+    probabilities: Floats | None = None  # (rows, classes)
 
 
 class Outcome(Struct, frozen=True, eq=False):
     trials: tuple[Trial, ...]  # in the canonical order: as asked for, part by part
-    best: tuple[Trial, ...]  # one for each of the model's expansions
+    best: tuple[Trial, ...]  # one for each of the model's members
     score: float  # of the search, so optimistic
     target_scores: tuple[float, ...]
     model: Predictor
-    relevance: Floats  # (features,) shares that add up to 1
     estimate: Estimate | None = None
     notes: tuple[str, ...] = ()  # for the user: a best value on the edge of a range, failed candidates, ...
+    wild: tuple[tuple[int, ...], ...] = ()  # for each target, the rows whose value was not learned from

@@ -9,7 +9,7 @@ from svmfleet.core.candidate import UNSOLVED, Trial
 from svmfleet.core.data import Dataset
 from svmfleet.core.folds import Split, fold_count, fold_kind, split_rows
 from svmfleet.core.jobs.job import Job
-from svmfleet.core.search.choose import Choice, default_space
+from svmfleet.core.search.choose import default_space
 
 _OPEN_ENDED = ("C", "gamma", "epsilon", "degree", "coef0")
 
@@ -20,19 +20,19 @@ def failures(trials: list[Trial]) -> str:
     return ", ".join(f"{count} {status}" for status, count in counts.items())
 
 
-def search_notes(job: Job, data: Dataset, choice: Choice) -> Iterator[str]:
+def search_notes(job: Job, data: Dataset, trials: list[Trial], winners: list[Trial]) -> Iterator[str]:
     rows, _ = split_rows(data, Split())
     folds = fold_count(data, rows, job.folds, job.gap)
     if folds < job.folds and not fold_kind(data).given:
         yield f"The rows allow only {folds} of the {job.folds} folds asked for."
     if data.classes and (single := np.count_nonzero(np.unique(data.y[rows], return_counts=True)[1] == 1)):
         yield f"Classes with one row: {single}. The model learns them, but held out, each is missed."
-    if failed := failures(choice.trials):
+    if failed := failures(trials):
         yield f"Some candidates did not converge and could not win ({failed})."
-    if not all(trial.full for trial in choice.best):
+    if job.time_limit and not all(trial.full or trial.candidate.recipe for trial in winners):
         yield "The time ran out early, so the model was chosen by a rough screening."
     given = {axis.name for axis in job.params}
-    for trial in choice.best:
+    for trial in winners if job.params or job.search != "auto" else ():
         for axis in default_space(job, data, rows, trial.targets).axes:
             # auto widens the default ranges by itself.
             if (

@@ -8,11 +8,11 @@ from svmfleet.core.candidate import Candidate, Preprocessing
 from svmfleet.core.data import Dataset, Ints
 from svmfleet.core.jobs.job import Job
 from svmfleet.core.kernels import KERNELS
+from svmfleet.core.model_kinds import MODELS, ModelName
 from svmfleet.core.preprocessing import fit_transform, mean_and_deviation
 from svmfleet.core.search.space import WIDTH, Axis, Space
 
 RECENCY = ("oldest_weight", "weight_power", "tube_power")
-_MODEL_PARAMETERS = {"eps-svr": ("C", "epsilon"), "nu-svr": ("C", "nu"), "svc": ("C",)}
 _FEW_FEATURES, _HIGH_DEGREE, _HIGH_GAMMA = 2, 8, 4096
 _SAMPLE = 2000  # rows enough to tell the scale
 
@@ -35,9 +35,9 @@ _BY_KERNEL = {
 }
 
 
-def parameters(job: Job, kernel: str) -> tuple[str, ...]:
-    """The names of those that have an effect."""
-    names = _MODEL_PARAMETERS[job.model]
+def parameters(job: Job, kernel: str, model: ModelName | None = None) -> tuple[str, ...]:
+    """The names of those that have an effect, with the job's model or another."""
+    names = MODELS[model or job.model].parameters
     recency = RECENCY[: 3 if "epsilon" in names else 2] if job.recency else ()
     return names[0], *KERNELS[kernel].parameters, *names[1:], *recency
 
@@ -49,7 +49,9 @@ def job_space(job: Job, data: Dataset, rows: Ints, targets: tuple[int, ...], bas
     y_unit = 1.0
     if base.preprocessing.scale_y == "none" and not data.classes:
         y_unit = _power_of_two(mean_and_deviation(data.y_of(rows, targets))[1].mean())
-    c_unit = y_unit if data.weight is None else y_unit / _power_of_two(data.weight[rows].mean())
+    # Least squares has no unit of the target in C, and wants a larger one where the noise is low.
+    c_unit = 4.0 if MODELS[job.model].least_squares else y_unit
+    c_unit /= 1 if data.weight is None else _power_of_two(data.weight[rows].mean())
     has_gamma = "gamma" in KERNELS[base.kernel].parameters
     units = {"C": c_unit if has_gamma else c_unit * per_variance, "gamma": per_variance, "epsilon": y_unit}
     defaults = _DEFAULTS | {axis.name: axis for axis in _BY_KERNEL.get(base.kernel, [])}

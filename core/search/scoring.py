@@ -8,8 +8,9 @@ from msgspec import structs
 
 from svmfleet.core.candidate import TOLERANCE, Candidate, Status, Trial, by_kernel, least
 from svmfleet.core.data import Dataset, Floats
-from svmfleet.core.folds import Cut, Split, fold_count, split_rows
-from svmfleet.core.metrics import METRICS, Reference
+from svmfleet.core.folds import EVERY_FOLD, Cut, Split, fold_count, fold_kind, split_rows
+from svmfleet.core.metrics import METRICS, Reference, mean_of_known
+from svmfleet.core.model_kinds import MODELS
 from svmfleet.core.strategy import Note, Strategy, gather
 from svmfleet.core.tasks.types import Ran, Run, Score, Scored, Study
 
@@ -21,6 +22,7 @@ _TASK_CELLS = (
     20_000  # candidates with different kernels share a task up to this many rows × targets × candidates
 )
 
+_MANY_FOLDS = 8  # from this many, one factor of all the rows is much quicker than one a fold
 _SMALL = 300  # past this many rows, a cell costs more the more there are
 _FEW_KERNELS = 4  # a batch with fewer is cut finer, so that it keeps more threads busy
 _HEATS = (0.2, 0.4)  # shares of the splits after which a race drops the candidates that are behind
@@ -40,12 +42,15 @@ class Scorer:
         folds = fold_count(data, rows, study.folds, study.scope.gap)
         sample = study.sample if study.sample < len(rows) else 0
         used = range(folds)[-study.screen_folds :]  # the last, which in time have the most training rows
+        whole = len(used) == folds and not sample
+        if whole and folds >= _MANY_FOLDS and _has_closed_form(data, study):
+            used = range(EVERY_FOLD, 0)
         cuts = [Cut(folds, index, repeat, sample) for repeat in range(study.repeats) for index in used]
         self.splits = [study.scope.cut(cut) for cut in cuts]
         self._rows = sample or len(rows)
         self._rows_a_split = self._rows / folds
-        self._full = study.tolerance <= TOLERANCE and not sample and len(used) == folds
-        self._reference = Reference(data.y_of(rows, study.problem.targets), data.classes)
+        self._full = study.tolerance <= TOLERANCE and whole
+        self._reference = Reference(study.problem.y(data, rows), data.classes)
 
     @property
     def spent(self) -> bool:
@@ -148,9 +153,9 @@ class Scorer:
         sums = np.stack([fold.sums for fold in folds])
         target_scores = metric.scores(sums.sum(axis=0), self._reference)
         sign = -1 if metric.higher_is_better else 1
-        fold_losses = sign * _mean_of_known(metric.scores(sums, self._reference)).T
+        fold_losses = sign * mean_of_known(metric.scores(sums, self._reference)).T
         trials = []
-        for n, score in enumerate(_mean_of_known(target_scores).tolist()):
+        for n, score in enumerate(mean_of_known(target_scores).tolist()):
             status: Status = next((fold.statuses[n] for fold in folds if fold.statuses[n] != "ok"), "ok")
             if status == "ok" and not math.isfinite(score):
                 status = "overflow"
@@ -211,6 +216,13 @@ def distinct(trials: Iterable[Trial]) -> list[Trial]:
     return list(first.values())
 
 
+def _has_closed_form(data: Dataset, study: Study) -> bool:
+    """All folds then share one scaling of the rows. That barely flatters, whereas shared components might."""
+    base = study.space.base
+    exact = not (base.cells or base.preprocessing.pca or study.problem.balanced)
+    return MODELS[study.problem.model].least_squares and fold_kind(data).partition and exact
+
+
 def _halves(group: list[Candidate], room: int) -> list[list[Candidate]]:
     """Parts of at most 8 candidates, or `room`, in which those that differ in C alone stay neighbours."""
     if len(group) <= max(room, 8):
@@ -232,22 +244,14 @@ def _beaten(trial: Trial) -> Trial:
     )
 
 
-def _mean_of_known(scores: Floats) -> Floats:
-    known = ~np.isnan(scores)
-    with np.errstate(all="ignore"):
-        mean: Floats = np.where(known, scores, 0).sum(axis=-1) / known.sum(axis=-1)
-    return mean
-
-
-def _note(data: Dataset, study: Study, trials: Sequence[Trial], asked: int) -> Note:
-    advance = study.share * asked / max(study.budget, 1)
+def progress(
+    data: Dataset, study: Study, targets: tuple[int, ...], trials: Sequence[Trial], advance: float
+) -> Note:
     if study.scope.cuts:  # one of the estimate's searches
         return Note(advance)
     best = least(trials)
-    return Note(
-        advance,
-        len(trials),
-        (best.loss, best.score) if best else None,
-        study.problem.targets,
-        data.y.shape[1],
-    )
+    return Note(advance, len(trials), (best.loss, best.score) if best else None, targets, data.y.shape[1])
+
+
+def _note(data: Dataset, study: Study, trials: Sequence[Trial], asked: int) -> Note:
+    return progress(data, study, study.problem.targets, trials, study.share * asked / max(study.budget, 1))

@@ -1,8 +1,7 @@
-"""From a split and candidates that share a kernel to their solutions and their predictions."""
+"""Fits ε-SVR, ν-SVR and C-SVC on a split, by the SMO."""
 
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -11,13 +10,13 @@ from svmfleet.core import formulations
 from svmfleet.core.candidate import Candidate, Problem
 from svmfleet.core.data import Floats, Ints
 from svmfleet.core.folds import Split
-from svmfleet.core.formulations import Training
 from svmfleet.core.kernels import KERNELS, decay
-from svmfleet.core.model import Expansion, decide
 from svmfleet.core.solver.kernel_tiles import KernelTiles, Precision, by_feature
 from svmfleet.core.solver.solve import scratch_bytes, solve
 from svmfleet.core.solver.store import KernelStore, capacity_for
-from svmfleet.core.tasks.fold_inputs import Context, inputs_of, targets_of
+from svmfleet.core.targets import Training
+from svmfleet.core.tasks.fitter import Fitter, Solutions
+from svmfleet.core.tasks.fold_inputs import Context
 from svmfleet.core.workspace import Buffer
 
 _BATCH_CELLS = 2**19  # fits × cells given to the solver at once
@@ -25,21 +24,7 @@ _BYTES_A_CELL = 160  # a generous count of what a batch and the solver's own vec
 _LARGEST_KERNEL = 1e25
 
 
-@dataclass(frozen=True)
-class Solutions:
-    """Of some of the candidates, for the scaled targets. A value is a target or a pair of classes."""
-
-    places: list[int]  # in the list of candidates
-    status: Ints  # (candidates,) the worst of each one's fits
-    steps: Ints
-    coefficients: Floats  # (candidates, values, training rows)
-    bias: Floats  # (candidates, values)
-    tube: Floats
-
-
-class Fitter:
-    """Solves candidates that share one kernel matrix, on one split."""
-
+class SmoFitter(Fitter):
     def __init__(
         self,
         context: Context,
@@ -49,12 +34,8 @@ class Fitter:
         tolerance: float,
         step_limit: int = 0,
     ) -> None:
-        self._context, self._problem, self._split = context, problem, split
-        self._candidates, self._step_limit = candidates, step_limit
-        self._kernel = kernel = candidates[0].kernel_only()
-        self.inputs = inputs_of(context, split, kernel)
-        self.targets = targets_of(context, split, problem, kernel, self.inputs.train)
-        self._tolerance = tolerance * self.targets.unit
+        super().__init__(context, problem, split, candidates, tolerance, step_limit)
+        kernel = self._kernel
         points, radial = self.inputs.points, KERNELS[kernel.kernel].radial
         largest = 1.0 if radial else _largest_entry(kernel, points)
         self.overflows = not largest < _LARGEST_KERNEL
@@ -73,11 +54,10 @@ class Fitter:
             both = KernelTiles(left, left, radial), KernelTiles(left, right, radial)
             return both, sum(pairs.nbytes for pairs in both)
 
-        key = context.data.digest, split, kernel.widths, kernel.dropped, kernel.preprocessing, radial, dtype
-        self._pairs, self._query_pairs = context.workspace.cached(key, make)
+        key = context.data.digest, split, kernel.widths, kernel.dropped, kernel.preprocessing, kernel.learned
+        self._pairs, self._query_pairs = context.workspace.cached((*key, radial, dtype), make)
 
     def solutions(self) -> Iterator[Solutions]:
-        """A few candidates at a time, so that memory does not grow with their number."""
         data, training = self._context.data, self.targets.training
         columns, cells = formulations.shape(self._problem, training)
         batches = self._batches(columns * cells)
@@ -134,15 +114,7 @@ class Fitter:
         coefficients = beta.swapaxes(0, 1).reshape(len(places), -1, len(training.recency))
         return Solutions(places, status.max(axis=0), steps.sum(axis=0), coefficients, bias.T, tube.T)
 
-    def predictions(self, solutions: Solutions) -> Floats:
-        """(candidates, validation rows, targets), in the targets' own units."""
-        scaled = self._values(solutions.coefficients) + solutions.bias[:, :, None]
-        return decide(
-            scaled.swapaxes(1, 2) * self.targets.scale + self.targets.centre, self._context.data.classes
-        )
-
     def _values(self, coefficients: Floats) -> Floats:
-        """(candidates, values, validation rows), without the bias."""
         return self._sums(coefficients, np.arange(len(self.inputs.train)))
 
     def _sums(self, coefficients: Floats, rows: Ints) -> Floats:
@@ -158,26 +130,6 @@ class Fitter:
             pairs.fill(self._kernel, some, tile[: len(some)])
             sums += flat[:, some] @ tile[: len(some)]
         return sums[:, : len(self.inputs.queries)].reshape(*coefficients.shape[:2], -1)
-
-    def _support(self, coefficients: Floats) -> tuple[Ints, Floats]:
-        """One solution's support vectors, and their coefficients (support vectors, values)."""
-        support = np.flatnonzero(coefficients.any(axis=0))
-        return support, coefficients.T[support]
-
-    def expansion(self, solutions: Solutions) -> Expansion:
-        """The first of the solutions, in the targets' own units."""
-        scale = self.targets.scale
-        support, coefficients = self._support(solutions.coefficients[0])
-        return Expansion(
-            candidate=self._candidates[solutions.places[0]],
-            targets=self._problem.targets,
-            transform=self.inputs.transform,
-            vectors=self.inputs.points[support],
-            coefficients=coefficients * scale,
-            bias=solutions.bias[0] * scale + self.targets.centre,
-            tube=solutions.tube[0] * scale,
-            support=self.inputs.train[support],
-        )
 
 
 def _largest_entry(kernel: Candidate, points: Floats) -> float:

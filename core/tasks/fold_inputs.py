@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from msgspec import structs
 
-from svmfleet.core import formulations
 from svmfleet.core.candidate import Candidate, Problem
 from svmfleet.core.data import Dataset, Floats, Ints
 from svmfleet.core.folds import Split, split_rows
-from svmfleet.core.preprocessing import Transform, fit_transform, mean_and_deviation
+from svmfleet.core.preprocessing import fit_transform
+from svmfleet.core.targets import Targets, prepare_targets
+from svmfleet.core.transform import Transform
 from svmfleet.core.workspace import Workspace
 
 
@@ -37,18 +38,8 @@ class Inputs:
         if not widths:
             return self
         factor = 1 / np.array(widths)[self.transform.source]
-        transform = structs.replace(
-            self.transform, scale=self.transform.scale * factor, shift=self.transform.shift * factor
-        )
+        transform = self.transform.stretched(factor)
         return Inputs(self.train, self.validation, transform, self.points * factor, self.queries * factor)
-
-
-@dataclass(frozen=True)
-class Targets:
-    training: formulations.Training
-    centre: Floats  # (targets,)
-    scale: Floats
-    unit: float  # under 1 for unscaled targets so small that the tolerance must shrink with them
 
 
 def inputs_of(context: Context, split: Split, candidate: Candidate) -> Inputs:
@@ -57,42 +48,23 @@ def inputs_of(context: Context, split: Split, candidate: Candidate) -> Inputs:
     def make() -> tuple[Inputs, int]:
         train, validation = split_rows(data, split)
         x = data.x[train]
-        transform = fit_transform(x, data.categorical, candidate.dropped, candidate.preprocessing)
+        transform = candidate.learned or fit_transform(x, data.categorical, candidate.dropped, how)
         inputs = Inputs(train, validation, transform, transform(x), transform(data.x[validation]))
         return inputs, inputs.points.nbytes + inputs.queries.nbytes + 8 * len(data.x)
 
-    how = structs.replace(candidate.preprocessing, scale_y="standard")
-    return context.workspace.cached((data.digest, split, candidate.dropped, how), make).widened(
-        candidate.widths
-    )
+    how = structs.replace(candidate.preprocessing, scale_y="standard", target_power=1.0)
+    inputs = context.workspace.cached((data.digest, split, candidate.dropped, how, candidate.learned), make)
+    return inputs if candidate.learned else inputs.widened(candidate.widths)
 
 
 def targets_of(
     context: Context, split: Split, problem: Problem, candidate: Candidate, train: Ints
 ) -> Targets:
-    data, scaled = context.data, candidate.preprocessing.scale_y == "standard" and not context.data.classes
+    data, how = context.data, candidate.preprocessing
 
     def make() -> tuple[Targets, int]:
-        y = data.y_of(train, problem.targets)
-        mean, deviation = mean_and_deviation(y)
-        deviation[deviation == 0] = 1
-        centre, scale = (mean, deviation) if scaled else (np.zeros_like(mean), np.ones_like(mean))
-        unit = 1.0 if data.classes else min(float((deviation / scale).min()), 1.0)
-        weight = ~np.isnan(y.T) * (1.0 if data.weight is None else data.weight[train])
-        if problem.balanced:
-            _, codes, sizes = np.unique(y[:, 0], return_inverse=True, return_counts=True)
-            weight = weight * len(y) / (len(sizes) * sizes[codes])
-        order = (
-            np.arange(len(train))
-            if data.time is None
-            else np.unique(data.time[train], return_inverse=True)[1]
-        )
-        training = formulations.Training(
-            np.nan_to_num((y - centre) / scale).T.copy(),
-            weight.copy(),
-            order / max(order.max(), 1),
-            data.classes,
-        )
-        return Targets(training, centre, scale, unit), 3 * y.nbytes
+        targets = prepare_targets(data, problem, how, train)
+        return targets, 3 * targets.training.y.nbytes
 
-    return context.workspace.cached((data.digest, split, problem.targets, problem.balanced, scaled), make)
+    key = data.digest, split, structs.replace(problem, model="eps-svr"), how.scale_y, how.target_power
+    return context.workspace.cached(key, make)

@@ -7,9 +7,10 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 
+from svmfleet.core.classes import class_pairs
 from svmfleet.core.data import Dataset, Floats, Ints
-from svmfleet.core.model import class_pairs
-from svmfleet.core.tasks.fitting import Fitter, Solutions
+from svmfleet.core.tasks.fitter import Solutions
+from svmfleet.core.tasks.fitting import SmoFitter
 
 _GROUP_ROWS = 100  # smaller classes are taken several at a time, which spreads the cost of setting up
 
@@ -19,7 +20,7 @@ def suits(data: Dataset) -> bool:
     return data.classes >= max(8, data.x.shape[1] / 4)
 
 
-class ManyClassFitter(Fitter):
+class ManyClassFitter(SmoFitter):
     """Its solutions' coefficients are (candidates, classes, rows): a row's, against each other class."""
 
     @cached_property
@@ -79,8 +80,8 @@ class ManyClassFitter(Fitter):
         values: Floats = by_class[:, first, second] + by_class[:, second, first]
         return values
 
-    def _support(self, coefficients: Floats) -> tuple[Ints, Floats]:
-        support, against = super()._support(coefficients)
+    def support(self, coefficients: Floats) -> tuple[Ints, Floats]:
+        support, against = super().support(coefficients)
         pairs = np.arange(len(class_pairs(self.targets.training.classes)[0]))
         pair, row, other = self._members(pairs, support)
         by_pair = np.zeros((len(support), len(pairs)))

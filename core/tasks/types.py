@@ -5,10 +5,13 @@ from typing import Literal
 from msgspec import Struct
 
 from svmfleet.core.candidate import TOLERANCE, Candidate, Problem, Status, Trial
-from svmfleet.core.data import Floats
+from svmfleet.core.cells import Regions
+from svmfleet.core.data import Dataset, Floats, Ints
 from svmfleet.core.folds import Split
 from svmfleet.core.model import Expansion
 from svmfleet.core.search.space import Space
+from svmfleet.core.tasks.self_contained import SelfContained
+from svmfleet.core.transform import Transform
 
 Setting = bool | int | float | str
 
@@ -49,41 +52,101 @@ class Scored(Struct, frozen=True, eq=False, tag=True):
 
 
 class Fit(Struct, frozen=True, tag=True):
-    """Fit one candidate on a split's training rows; keep the model, or its validation predictions."""
+    """Fit one candidate on a split's training rows, and keep one of these:
+
+    the model; its bare coefficients; its values for the validation rows; or, of the least-squares SVM, the
+    value for each training row had that row, or its group or given fold, been left out.
+    """
 
     problem: Problem
     split: Split
     candidate: Candidate
-    keep: Literal["model", "model and relevance", "predictions"] = "model"
+    keep: Literal["model", "coefficients", "values", "left out"] = "model"
     essential: bool = True
     tolerance: float = TOLERANCE
     step_limit: int = 0  # for each target or pair of classes; 0 for the solver's own
 
 
+class Coefficients(Struct, frozen=True, eq=False):
+    support: Ints
+    coefficients: Floats  # (support vectors, values)
+    bias: Floats
+
+
 class Fitted(Struct, frozen=True, eq=False, tag=True):
+    """Holds only its status if the kernel was unusable."""
+
     status: Status
     expansion: Expansion | None = None
-    relevance: Floats | None = None  # (features,) how far shuffling each moves the scaled predictions
-    predictions: Floats | None = None  # (validation rows, targets)
-    baselines: Floats | None = (
-        None  # (2, validation rows, targets): a constant's predictions and a linear model's
-    )
+    solution: Coefficients | None = None
+    values: Floats | None = None  # (rows, values)
     steps: int = 0
 
 
-class Weigh(Struct, frozen=True, tag=True):
-    """Find a width per feature for a radial kernel, from about `rows` of a split's training rows."""
+class Learn(Struct, frozen=True, tag=True):
+    """Learn the kernel of a candidate's recipe from a split's training rows."""
 
     problem: Problem
     split: Split
-    candidate: Candidate  # where to start; the widths are shrunk towards its own
-    rows: int
+    candidate: Candidate
     essential: bool = False
 
 
-class Weighed(Struct, frozen=True, tag=True):
-    widths: tuple[float, ...]  # () if there were too few rows
-    support: float  # the log of how much better the data favour these widths than the candidate's
+class Learned(Struct, frozen=True, tag=True):
+    candidate: Candidate
+    freedom: float  # about how many parameters were learned
+
+
+class Guess(Struct, frozen=True, tag=True):
+    """Predict a split's validation rows with the baselines."""
+
+    problem: Problem
+    split: Split
+    essential: bool = False
+
+
+class Guessed(Struct, frozen=True, eq=False, tag=True):
+    baselines: Floats  # (2, validation rows, targets): a constant's predictions and a linear model's
+
+
+class Within(SelfContained, frozen=True, eq=False, tag=True):
+    """Run a task on an excerpt of the table, such as a cell."""
+
+    data: Dataset
+    task: Fit | Learn | Guess
+
+    @property
+    def essential(self) -> bool:
+        return self.task.essential
+
+
+class Place(SelfContained, frozen=True, eq=False, tag=True):
+    """Find the centres of about `count` cells, from a sample of the rows."""
+
+    x: Floats
+    transform: Transform
+    gamma: float
+    count: int
+    essential: bool
+
+
+class Placed(Struct, frozen=True, eq=False, tag=True):
+    regions: Regions
+
+
+class Route(SelfContained, frozen=True, eq=False, tag=True):
+    """Find the cells that training rows, numbered from `first`, are offered to, or that others consult."""
+
+    x: Floats
+    transform: Transform
+    regions: Regions
+    first: int | None
+    essential: bool
+
+
+class Routed(Struct, frozen=True, eq=False, tag=True):
+    cells: Ints  # of training rows, their offers
+    weights: Floats
 
 
 class Run(Struct, frozen=True, eq=False, tag=True):
@@ -103,5 +166,19 @@ class Ran(Struct, frozen=True, eq=False, tag=True):
     cut_short: bool = False  # by the time limit; such a result is not reproducible, so never stored
 
 
-Task = Score | Fit | Weigh | Run
-TaskResult = Scored | Fitted | Weighed | Ran
+Task = Score | Fit | Learn | Guess | Within | Place | Route | Run
+TaskResult = Scored | Fitted | Learned | Guessed | Placed | Routed | Ran
+_ANSWERS = {
+    Score: Scored,
+    Fit: Fitted,
+    Learn: Learned,
+    Guess: Guessed,
+    Place: Placed,
+    Route: Routed,
+    Run: Ran,
+}
+
+
+def answers(result: object, task: Task) -> bool:
+    """Whether it is the kind of result that the task gives."""
+    return isinstance(result, _ANSWERS[type(task.task if isinstance(task, Within) else task)])

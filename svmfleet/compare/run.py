@@ -16,6 +16,7 @@ from svmfleet.core.jobs.job import Job, Outcome
 from svmfleet.core.jobs.plan import check
 from svmfleet.core.kernels import KERNELS
 from svmfleet.core.metrics import METRICS
+from svmfleet.core.model_kinds import MODELS
 from svmfleet.core.search.budget import DEFAULT_BUDGET
 from svmfleet.core.search.ranges import parameters
 from svmfleet.core.search.registry import SEARCHES, setting_key
@@ -88,20 +89,23 @@ def prepare(
     if math.prod(map(len, choices.values())) * seeds > MAX_RUNS:
         raise InputError(f"A comparison is limited to {MAX_RUNS:,} searches: variants × seeds.")
     picks = [dict(zip(choices, values, strict=True)) for values in product(*choices.values())]
-    if "svc" in choices.get("model", ()) and len(choices["model"]) > 1:
+    kinds = [kind for name, kind in MODELS.items() if name in choices.get("model", ())]
+    if not all(kind.for_values for kind in kinds) and not all(kind.for_classes for kind in kinds):
         raise InputError("svc and regression have no score in common, so they cannot be compared.")
     for pick in picks:
         make_options({**pick, "seed": options.seed + seeds - 1})
-    plain = structs.replace(options, **picks[0] | {"search": "random", "params": {}, "settings": {}})
+    plain = structs.replace(
+        options, **picks[0] | {"search": "random", "params": {}, "settings": {}, "blend": None}
+    )
     base, variants = request_from_files(plain), {}
     for pick in picks:
         own = structs.replace(options, **pick)
-        job = _own_part(make_job(own, own.model or base.job.model, base.job.gap))
+        job = _own_part(make_job(own, bool(base.data.classes), base.job.gap))
         check(job, base.data)
         kept = structs.replace(base.attachment.options, **_described(own, job, pick))
         name = " ".join(value for option, value in pick.items() if len(choices[option]) > 1) or job.search
         variants[name] = Request(job, base.data, structs.replace(base.attachment, options=kept))
-    _refuse_unused(make_job(options, base.job.model), [request.job for request in variants.values()])
+    _refuse_unused(make_job(options, bool(base.data.classes)), [request.job for request in variants.values()])
     return Comparison(variants, range(options.seed, options.seed + seeds), hold_out and options.test is None)
 
 

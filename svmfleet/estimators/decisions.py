@@ -4,8 +4,8 @@ from functools import lru_cache
 
 import numpy as np
 
+from svmfleet.core.classes import class_pairs
 from svmfleet.core.data import Floats
-from svmfleet.core.model import class_pairs
 
 
 def decision(values: Floats, classes: int) -> Floats:

@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, RegressorMixin
 
-from svmfleet.core.candidate import ModelName
+from svmfleet.core.classes import decide
 from svmfleet.core.data import Dataset, Floats
 from svmfleet.core.errors import InputError
-from svmfleet.core.model import Expansion, decide
+from svmfleet.core.model import Expansion
+from svmfleet.core.model_kinds import ModelName
 from svmfleet.estimators.decisions import decision
 from svmfleet.estimators.inputs import (
     read_amounts,

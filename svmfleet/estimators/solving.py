@@ -9,10 +9,11 @@ import numpy as np
 from msgspec import Meta, Struct
 from sklearn.exceptions import ConvergenceWarning
 
-from svmfleet.core.candidate import Candidate, ModelName, Preprocessing
+from svmfleet.core.candidate import Candidate, Preprocessing
 from svmfleet.core.data import Dataset, Floats
 from svmfleet.core.errors import InputError
 from svmfleet.core.kernels import KERNELS
+from svmfleet.core.model_kinds import ModelName
 from svmfleet.core.search.space import Space
 from svmfleet.estimators.grids import gamma_named
 from svmfleet.options.params import parse_params

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from svmfleet.core.classes import class_pairs
 from svmfleet.core.data import Floats, Ints
-from svmfleet.core.model import class_pairs
 
 
 class ByClass(NamedTuple):

@@ -8,19 +8,21 @@ from msgspec import structs
 
 from svmfleet.core.data import Floats, Ints, Mask
 from svmfleet.core.errors import InputError
-from svmfleet.core.kernels import KERNELS, KernelTo
+from svmfleet.core.kernel_matrix import KernelTo
+from svmfleet.core.kernels import KERNELS
 from svmfleet.core.model import Expansion
+from svmfleet.core.transform import IS_BLANK
 from svmfleet.export.class_pairs import by_class
-from svmfleet.export.document import FORMAT, describe_features
+from svmfleet.export.document import describe_features
 from svmfleet.model.model import Model
 from svmfleet.tables.read.libsvm import feature_name
 from svmfleet.tables.schema import Schema
 from svmfleet.tables.wording import listed, shown
 
 KEY = "key.json"
+FORMAT = 1  # of the key
 _KERNELS = {"rbf": "rbf", "poly": "polynomial", "sigmoid": "sigmoid", "linear": "linear"}
 _PROBES = 200  # support vectors on which svm-scale's rounding is tried
-_TILE = 4096  # support vectors at a time
 _HARMLESS = 1e-3  # of the spread of the predictions
 
 
@@ -33,7 +35,7 @@ def to_libsvm(model: Model) -> dict[str, str]:
     if schema.forecast and schema.forecast.window:
         raise _refusal("svm-scale cannot put each series on its own level and scale")
     indices, width = _indices(schema)
-    for expansion in model.fitted.expansions:
+    for expansion in _expansions(model):
         _check_expressible(expansion, schema)
         expansion = _near_origin(expansion)
         _check_rounding(expansion)
@@ -55,6 +57,25 @@ def _refusal(cause: str) -> InputError:
     return InputError(
         f"LIBSVM cannot express this model: {cause}. Use --format json, which covers any model."
     )
+
+
+def _expansions(model: Model) -> list[Expansion]:
+    members = model.fitted.members
+    if any(member.candidate.recipe for member in members) or len(members) > model.fitted.blend.targets:
+        raise _refusal(
+            "it is a blend, or its kernel was learned. --no-blend with a fixed kernel, such as --kernel rbf,"
+            " gives a model that it can express"
+        )
+    if model.fitted.blend.favour is not None or (model.fitted.blend.weights % 1).any():
+        raise _refusal("it is a blend. --no-blend gives one model")
+    expansions = [member for member in members if isinstance(member, Expansion)]
+    if len(expansions) < len(members):
+        raise _refusal("it is fitted in cells. --cells 0 gives one fit")
+    if not all(expansion.paired for expansion in expansions):
+        raise _refusal(
+            "it has a value for each class, where LIBSVM has one for each pair. --model svc has those"
+        )
+    return expansions
 
 
 def _indices(schema: Schema) -> tuple[Ints, int]:
@@ -80,6 +101,10 @@ def _check_expressible(expansion: Expansion, schema: Schema) -> None:
         raise _refusal("svm-scale cannot mix features into principal components (PCA)")
     if (coded := transform.category >= 0).any():
         raise _refusal(f"svm-scale cannot turn the categories of {names(coded)} into columns")
+    if (flags := transform.category == IS_BLANK).any():
+        raise _refusal(
+            f"svm-scale cannot tell where {names(flags)} is blank. With --kernel rbf no model needs to"
+        )
     if (bent := transform.knee > 0).any():
         raise _refusal(f"svm-scale cannot compress the long tail of {names(bent)} (unskew)")
 
@@ -109,7 +134,7 @@ def _check_rounding(expansion: Expansion) -> None:
     probes = vectors[:: -(-len(vectors) // _PROBES)]
     kernel = KernelTo(expansion.candidate, vectors)
     exact, rounded = (
-        np.sum([tile @ expansion.coefficients[some] for some, tile in kernel.tiles(points, _TILE)], axis=0)
+        kernel.times(points, expansion.coefficients)
         for points in (probes, np.char.mod("%g", probes).astype(np.float64))
     )
     error, spread = np.abs(rounded - exact).max(axis=0), np.ptp(exact, axis=0)
@@ -180,13 +205,14 @@ def _key(model: Model, indices: Ints) -> str:
     schema, features = model.schema, describe_features(model.schema)
     fills = {
         feature: fill
-        for expansion in model.fitted.expansions
+        for expansion in model.fitted.members
         for feature, fill in zip(expansion.transform.source.tolist(), expansion.transform.fill, strict=True)
     }
     key = {
         "format": FORMAT,
         "targets": {f"target{position}": name for position, name in enumerate(schema.targets, 1)},
         "labels": dict(zip(_labels(schema), schema.classes, strict=True)),
+        "floor": [f"target{target + 1}" for target in model.fitted.blend.floor],
         "indices": {int(indices[n]): features[n] | {"fill": fills[n]} for n in sorted(fills)},
     }
     return json.dumps(key, indent=1) + "\n"

@@ -7,10 +7,11 @@ from typing import TypeVar
 
 from svmfleet.core.errors import InputError
 from svmfleet.protocol import codec
+from svmfleet.protocol.migrations import from_format_1
 
 T = TypeVar("T")
 
-FORMAT = 1
+FORMAT = 2
 _SIGNATURE = b"SVMFLEET"
 _HEADER = struct.Struct("<8sII")  # signature, format, CRC-32 of the rest
 
@@ -30,14 +31,14 @@ def read(file: Path, kind: type[T]) -> T:
     except OSError as error:
         raise InputError(f"Cannot read the model {file}: {error.strerror}.") from None
     _, version, checksum = _HEADER.unpack(header)
-    if version != FORMAT:
+    if not 1 <= version <= FORMAT:
         raise InputError(
-            f"The model {file} has format {version}, and this svmfleet reads format {FORMAT}."
+            f"The model {file} has format {version}, and this svmfleet reads up to format {FORMAT}."
             " Upgrade svmfleet."
         )
     if zlib.crc32(body) != checksum:
         raise InputError(f"The model {file} is damaged: its checksum is wrong.")
     try:
-        return codec.decode(body, kind)
+        return codec.decode(from_format_1(body, "fitted") if version == 1 else body, kind)
     except codec.DecodeError as error:
         raise InputError(f"The model {file} is damaged: {error}.") from None

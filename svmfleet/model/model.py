@@ -46,13 +46,11 @@ class Model(Struct, frozen=True, eq=False):
     spreads: tuple[Spread | None, ...] = ()  # for each target, how its errors' size changes from row to row
 
     def __post_init__(self) -> None:
-        expansions, targets = self.fitted.expansions, len(self.schema.outputs)
-        for used in (self.extent.features, *(expansion.transform.source for expansion in expansions)):
+        targets = len(self.schema.outputs)
+        for used in (self.extent.features, self.fitted.features):
             if not ((used >= 0) & (used < len(self.schema.features))).all():
                 raise ValueError("the model uses a feature that it does not name")
-        if sum(len(expansion.targets) for expansion in expansions) != targets or (
-            self.flat and len(self.targets) > 1
-        ):
+        if self.fitted.blend.targets != targets or (self.flat and len(self.targets) > 1):
             raise ValueError("the model does not name its targets")
         if self.fitted.classes != len(self.schema.classes) or (self.fitted.classes and targets > 1):
             raise ValueError("the model does not name its classes")
@@ -61,7 +59,7 @@ class Model(Struct, frozen=True, eq=False):
         signs = FIRST_FEATURE + len(self.schema.features)
         if len(self.spreads) not in (0, targets) or any(own and not own.reads(signs) for own in self.spreads):
             raise ValueError("the spreads do not match the targets and the features")
-        if not all(1 <= expansion.candidate.degree <= _MAX_DEGREE for expansion in expansions):
+        if not all(1 <= member.candidate.degree <= _MAX_DEGREE for member in self.fitted.members):
             raise ValueError("the kernel's degree is out of range")
         if self.design and self.design.low.shape != (len(self.schema.features),):
             raise ValueError("the design does not match the features")

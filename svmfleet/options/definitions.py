@@ -8,8 +8,8 @@ from typing import Annotated, Any, Literal, NamedTuple
 import msgspec
 from msgspec import Meta, inspect, structs
 
-from svmfleet.core.candidate import ModelName
 from svmfleet.core.errors import InputError
+from svmfleet.core.model_kinds import ModelName
 from svmfleet.tables.options import TableOptions
 
 
@@ -35,13 +35,17 @@ class JobOptions(TableOptions, frozen=True, kw_only=True):
     test_sheet: Annotated[
         str | None, _about("The sheet of --test, which may be the same workbook. Default: as for the data.")
     ] = None
+    task: Annotated[
+        Literal["regression", "classes"] | None,
+        _about("Default: classes for one target that is text or has two values, else regression."),
+    ] = None
     model: Annotated[
         ModelName | None,
-        _about("Default: svc for one target that is text or has two values, else eps-svr."),
+        _about("Default: chosen by the auto search, else eps-svr for values and svc for classes."),
     ] = None
     kernel: Annotated[
         str | None,
-        _about("rbf, poly, sigmoid, linear or matern. Default: chosen by the auto search, else rbf."),
+        _about("rbf, poly, sigmoid, linear, matern or imq. Default: learned by the auto search, else rbf."),
     ] = None
     outputs: Annotated[
         Literal["shared-params", "shared-bias", "separate"] | None,
@@ -55,6 +59,20 @@ class JobOptions(TableOptions, frozen=True, kw_only=True):
         Literal["quick", "normal", "thorough"],
         _about("How far the auto search goes."),
     ] = "normal"
+    blend: Annotated[
+        bool | None,
+        _about(
+            "Let the auto search blend several models. "
+            "Default: on, unless --model, --kernel or --param is given."
+        ),
+    ] = None
+    cells: Annotated[
+        Annotated[int, Meta(ge=0, le=20_000)] | None,
+        _about(
+            "Fit a large table in overlapping cells of this many rows, or with 0 in one piece. "
+            "Default: chosen by the auto search, else 0."
+        ),
+    ] = None
     params: Annotated[
         dict[str, str | float | tuple[float, ...]],
         _about(

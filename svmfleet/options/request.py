@@ -10,13 +10,14 @@ from typing import Any, Self
 import numpy as np
 from msgspec import Struct, structs
 
-from svmfleet.core.candidate import ModelName, Preprocessing
+from svmfleet.core.candidate import Preprocessing
 from svmfleet.core.data import TRAIN, VALIDATE, Dataset, Floats, Ints
 from svmfleet.core.errors import InputError, SvmfleetError, TargetError
 from svmfleet.core.folds import fold_kind
 from svmfleet.core.jobs.checks import check
 from svmfleet.core.jobs.job import Job
 from svmfleet.core.metrics import default_metric
+from svmfleet.core.model_kinds import MODELS, ModelName, default_model
 from svmfleet.options.definitions import JobOptions
 from svmfleet.options.params import parse_params
 from svmfleet.options.units import parse_duration
@@ -91,7 +92,7 @@ def request_from_table(
     column: bool = False,
 ) -> Request:
     """Raises InputError for whatever can be refused before the search. `column` keeps one target a matrix."""
-    prepared = prepare(table, options, options.model)
+    prepared = prepare(table, options, _model_of_task(options))
     schema, data, hints = prepared.schema, prepared.data, tuple(prepared.hints)
     if splits is not None:
         data = structs.replace(
@@ -103,7 +104,7 @@ def request_from_table(
         data = structs.replace(data, group=repeats)
         count = counted(len(repeats) - int(repeats.max()) - 1, "row")
         understood += (f"Kept in one fold with another that has the same features: {count}.",)
-    job = make_job(options, prepared.model, prepared.gap)
+    job = make_job(options, bool(data.classes), prepared.gap)
     _check_by_name(job, data, schema)
     test = None
     if options.test_sheet is not None and options.test is None:
@@ -136,15 +137,19 @@ def request_from_table(
     )
 
 
-def make_job(options: JobOptions, model: ModelName, least_gap: int = 0) -> Job:
+def make_job(options: JobOptions, classes: bool, least_gap: int = 0) -> Job:
+    open_ended = not (options.model or options.kernel or options.params or options.outputs == "shared-bias")
     return Job(
-        model=model,
+        model=options.model or default_model(classes),
+        any_model=options.model is None,
+        blend=options.search == "auto" and open_ended if options.blend is None else options.blend,
+        cells=options.cells,
         kernel=options.kernel,
         outputs=options.outputs,
         search=options.search,
         params=parse_params(options.params),
         settings=dict(sorted(options.settings.items())),
-        metric=options.metric or default_metric(model == "svc", options.class_weight == "balanced"),
+        metric=options.metric or default_metric(classes, options.class_weight == "balanced"),
         folds=options.folds,
         gap=max(options.gap, least_gap),
         preprocessing=_preprocessing(options),
@@ -157,6 +162,16 @@ def make_job(options: JobOptions, model: ModelName, least_gap: int = 0) -> Job:
         seed=options.seed,
         estimate=options.effort != "quick" if options.estimate is None else options.estimate,
     )
+
+
+def _model_of_task(options: JobOptions) -> ModelName | None:
+    """The usual model of the task that the options name or imply, if they do."""
+    kind = MODELS[options.model] if options.model else None
+    if kind and kind.for_classes != kind.for_values:
+        if options.task and (options.task == "classes") != kind.for_classes:
+            raise InputError(f"--model {options.model} does not suit --task {options.task}.")
+        return default_model(kind.for_classes)
+    return default_model(options.task == "classes") if options.task else None
 
 
 def _check_by_name(job: Job, data: Dataset, schema: Schema) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from svmfleet.core.model import Expansion
+from svmfleet.core.model import Member
 from svmfleet.report.blocks import Section, TextTable
 from svmfleet.report.words import KERNEL_NAMES, MODEL_NAMES, SYMBOLS, scalar_parameters, targets_of
 from svmfleet.results import sentences
@@ -43,7 +43,7 @@ def _errors(errors: dict[str, Errors]) -> TextTable:
 
 def _model(result: Findings) -> Section:
     job, summary = result.request.job, result.facts
-    facts = [_facts(result, expansion) for expansion in result.outcome.model.expansions]
+    facts = [_facts(result, member) for member in result.outcome.model.members]
     head = [
         name for name in dict.fromkeys(name for row in facts for name in row) if name != "Support vectors"
     ]
@@ -57,11 +57,11 @@ def _model(result: Findings) -> Section:
     )
 
 
-def _facts(result: Findings, expansion: Expansion) -> dict[str, str]:
-    candidate = expansion.candidate
+def _facts(result: Findings, member: Member) -> dict[str, str]:
+    candidate = member.candidate
     dropped = dropped_features(candidate, result.request.attachment.schema)
     return {
-        "Target": targets_of(result, expansion.targets),
+        "Target": targets_of(result, member.targets),
         "Kernel": KERNEL_NAMES.get(candidate.kernel, candidate.kernel)
         + (", a width per feature" if candidate.widths else ""),
         **{
@@ -69,5 +69,5 @@ def _facts(result: Findings, expansion: Expansion) -> dict[str, str]:
             for name, value in scalar_parameters(candidate, result.request.job).items()
         },
         **({"Features left out": listed(dropped)} if dropped else {}),
-        "Support vectors": f"{len(expansion.support):,}",
+        "Support vectors": f"{len(member.support):,}",
     }

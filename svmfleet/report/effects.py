@@ -42,7 +42,7 @@ def sections(result: Findings) -> Iterator[Section]:
         return
     names, predict = schema.targets, result.outcome.model.predict
     each = int(np.clip(_CURVES // len(names), 2, 5))
-    leading = [_leading(result.outcome.relevance, each) for _ in names[:MOST_CHARTS]]
+    leading = [_leading(result.relevance, each) for _ in names[:MOST_CHARTS]]
     effects = _Effects(predict, data, schema, leading)
     about = _ABOUT + first_of(MOST_CHARTS, len(names), "targets")
     if len(effects.x) < len(data.x):

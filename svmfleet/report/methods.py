@@ -156,7 +156,7 @@ def _validation(result: Findings) -> Iterator[str]:
 
 
 def _choice(result: Findings) -> Iterator[str]:
-    expansions = result.outcome.model.expansions
+    expansions = result.outcome.model.members
     if len(expansions) > _NAMED:
         yield f"The {len(expansions)} chosen models were refitted on all rows."
         return

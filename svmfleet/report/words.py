@@ -3,16 +3,13 @@
 from svmfleet.core.candidate import Candidate
 from svmfleet.core.jobs.job import Job
 from svmfleet.core.metrics import METRICS
+from svmfleet.core.model_kinds import MODELS
 from svmfleet.results.findings import Findings
 from svmfleet.results.trials import parameters
 from svmfleet.tables.wording import listed
 
-MODEL_NAMES = {
-    "eps-svr": "ε-support-vector regression",
-    "nu-svr": "ν-support-vector regression",
-    "svc": "C-support-vector classification",
-}
-KERNEL_NAMES = {"rbf": "RBF", "matern": "Matérn 3/2", "poly": "polynomial"}
+MODEL_NAMES = {name: kind.title for name, kind in MODELS.items()}
+KERNEL_NAMES = {"rbf": "RBF", "matern": "Matérn 3/2", "poly": "polynomial", "imq": "inverse multiquadric"}
 SYMBOLS = {
     "gamma": "γ",
     "epsilon": "ε",

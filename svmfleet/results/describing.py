@@ -8,10 +8,12 @@ from svmfleet.core.data import Floats
 from svmfleet.core.folds import Split, fold_count, fold_kind, inner_splits, split_rows
 from svmfleet.core.jobs.job import Estimate, Outcome
 from svmfleet.core.metrics import METRICS, Reference
-from svmfleet.core.model import Expansion
+from svmfleet.core.model import Member
 from svmfleet.core.preprocessing import mean_and_deviation, varimax_loadings
+from svmfleet.core.transform import IS_BLANK
 from svmfleet.options.request import Request
 from svmfleet.results.error_table import FIGURES, figure
+from svmfleet.results.members import describe_members, support_count
 from svmfleet.results.steps import Compared
 from svmfleet.results.summary import Basis, Best, Choice, Errors, Tested
 from svmfleet.results.trials import dropped_features, parameters
@@ -22,13 +24,22 @@ _GUESSES = {"constant": "always giving the same answer", "last_value": "repeatin
 
 
 def describe_best(request: Request, outcome: Outcome) -> Best:
-    choices = tuple(_choice(request, expansion) for expansion in outcome.model.expansions)
-    outputs = "separate" if len(choices) > 1 else request.job.outputs or "shared-params"
+    model = outcome.model
+    leaders = [model.leader(target) for target in range(model.blend.targets)]
+    if len(model.members[0].targets) == len(leaders):  # then the heaviest of all speaks for every target
+        leaders = [model.members[0]] * len(leaders)
+    choices = tuple(
+        _choice(request, member, [target for target, leader in enumerate(leaders) if leader is member])
+        for member in dict.fromkeys(leaders)
+    )
+    outputs = (
+        "separate" if np.ptp(model.blend.weights, axis=1).any() else request.job.outputs or "shared-params"
+    )
     schema = request.attachment.schema
     scores = dict(zip(schema.outputs, outcome.target_scores, strict=True))
     if {name for choice in choices for name in choice.targets} == set(schema.targets):
         scores = schema.target_scores(range(len(scores)), outcome.target_scores)
-    return Best(choices, outputs, outcome.score, scores)
+    return Best(choices, outputs, outcome.score, scores, describe_members(request, model))
 
 
 def describe_estimate(request: Request, estimate: Estimate, steps: Compared | None) -> dict[str, Errors]:
@@ -75,12 +86,12 @@ def unbeaten_guesses(errors: dict[str, Errors]) -> Iterator[str]:
 def without_support(request: Request, outcome: Outcome) -> Iterator[str]:
     """Notes on the models that are a constant because their tube holds every row."""
     schema, deviations = request.attachment.schema, mean_and_deviation(request.data.y)[1]
-    for expansion in outcome.model.expansions:
-        candidate, deviation = expansion.candidate, deviations[list(expansion.targets)].max()
-        if len(expansion.support) or not deviation or "epsilon" not in parameters(candidate, request.job):
+    for member in outcome.model.members:
+        candidate, deviation = member.candidate, deviations[list(member.targets)].max()
+        if len(member.support) or not deviation or "epsilon" not in parameters(candidate, request.job):
             continue
         note = (
-            f"The model of {listed(list(schema.by_target(expansion.targets)))} has no support vectors, so it"
+            f"The model of {listed(list(schema.by_target(member.targets)))} has no support vectors, so it"
             f" predicts a constant: every row lies within epsilon = {candidate.epsilon:.4g} of it."
         )
         if candidate.preprocessing.scale_y == "standard":
@@ -130,26 +141,27 @@ def describe_folds(request: Request) -> str:
     return kind.scheme.format(count=count, s="s" * (count != 1)) + gap
 
 
-def _choice(request: Request, expansion: Expansion) -> Choice:
-    candidate, schema = expansion.candidate, request.attachment.schema
+def _choice(request: Request, member: Member, targets: list[int]) -> Choice:
+    candidate, schema = member.candidate, request.attachment.schema
     return Choice(
-        targets=tuple(schema.by_target(expansion.targets)),
+        targets=tuple(schema.by_target(targets)),
         params=parameters(candidate, request.job),
         kernel=candidate.kernel,
         preprocessing=candidate.preprocessing,
         dropped_features=dropped_features(candidate, schema),
-        support_vectors=len(expansion.support),
-        varimax_loadings=_loadings(expansion, schema),
+        support_vectors=support_count(member),
+        varimax_loadings=_loadings(member, schema),
     )
 
 
-def _loadings(expansion: Expansion, schema: Schema) -> dict[str, list[float]] | None:
-    transform = expansion.transform
+def _loadings(member: Member, schema: Schema) -> dict[str, list[float]] | None:
+    transform = member.transform
     loadings = varimax_loadings(transform)
     if loadings is None:
         return None
     names = (
-        schema.features[feature] + ("" if code < 0 else f"={schema.categories[feature][code]}")
+        schema.features[feature]
+        + (f"={schema.categories[feature][code]}" if code >= 0 else " is blank" * (code == IS_BLANK))
         for feature, code in zip(transform.source.tolist(), transform.category.tolist(), strict=True)
     )
     return dict(zip(names, loadings.tolist(), strict=True))

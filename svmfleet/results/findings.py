@@ -8,12 +8,15 @@ import numpy as np
 
 from svmfleet.core.data import Floats
 from svmfleet.core.jobs.job import Outcome
+from svmfleet.core.metrics import Reference
+from svmfleet.core.relevance import relevance
 from svmfleet.master.finished import Finished
 from svmfleet.model.model import Model
 from svmfleet.model.spread import fit_spreads
 from svmfleet.model.training_range import fit_training_range
 from svmfleet.optimise.design import fit_design
 from svmfleet.options.request import Request
+from svmfleet.protocol.blas import one_blas_thread
 from svmfleet.results import describing, steps
 from svmfleet.results.summary import Json, Summary, as_json
 from svmfleet.results.trials import Trial, describe_trial
@@ -65,15 +68,14 @@ class Findings:
     def model(self) -> Model:
         """Fitted on all rows."""
         data, attachment, fitted = self.request.data, self.request.attachment, self.outcome.model
-        used = np.unique(np.concatenate([expansion.transform.source for expansion in fitted.expansions]))
         residuals: tuple[Floats, ...] = ()
         if (estimate := self.outcome.estimate) is not None and not data.classes:
             errors = np.abs(estimate.predicted - data.y[estimate.rows])
             if attachment.history:
                 errors /= attachment.history.origins.of(estimate.rows).unrest()
             residuals = tuple(np.sort(sizes[~np.isnan(sizes)]) for sizes in errors.T)
-        extent = fit_training_range(data.x, used, data.categorical)
-        design = fit_design(data, self.outcome.relevance)
+        extent = fit_training_range(data.x, fitted.features, data.categorical)
+        design = fit_design(data, self.relevance)
         # A forecast's errors are in proportion to its series' recent changes already.
         spreads = (
             fit_spreads(data, estimate, extent) if estimate and residuals and not attachment.history else ()
@@ -81,6 +83,21 @@ class Findings:
         return Model(
             fitted, attachment.schema, extent, residuals, attachment.flat, design=design, spreads=spreads
         )
+
+    @cached_property
+    def target_relevance(self) -> Floats:
+        """(targets, features) how far each feature moves each target, in its variances."""
+        data, model = self.request.data, self.outcome.model
+        with one_blas_thread():
+            return relevance(model, data.x) / (
+                1 if data.classes else Reference(data.y).deviation[:, None] ** 2
+            )
+
+    @property
+    def relevance(self) -> Floats:
+        """(features,) shares that add up to 1."""
+        total: Floats = self.target_relevance.sum(axis=0)
+        return total / (total.sum() or 1.0)
 
     @cached_property
     def test_predictions(self) -> Floats | None:
@@ -116,14 +133,14 @@ class Findings:
             features=schema.features,
             targets=schema.targets,
             classes=schema.classes or None,
-            model=request.job.model,
+            model=outcome.model.members[0].candidate.model(request.job.model),
             search=request.job.search,
             metric=self.metric,
             validation=describing.describe_folds(request),
             evaluations=len(outcome.trials),
             best=describing.describe_best(request, outcome),
             last_value_score=describing.last_value_score(request),
-            relevance=dict(zip(schema.features, outcome.relevance.tolist(), strict=True)),
+            relevance=dict(zip(schema.features, self.relevance.tolist(), strict=True)),
             estimate=estimate,
             estimate_basis=held_out and describing.describe_basis(request, held_out),
             test=None if predicted is None else describing.describe_test(request, predicted, self.test_steps),

@@ -2,11 +2,12 @@
 
 from svmfleet.core.candidate import Preprocessing
 from svmfleet.results.error_table import figure
-from svmfleet.results.summary import Basis, Choice, Summary, Tested
-from svmfleet.tables.wording import counted
+from svmfleet.results.summary import Basis, BlendMember, Choice, Summary, Tested
+from svmfleet.tables.wording import counted, listed
 
 NO_ESTIMATE = "The error to expect on new rows was not estimated."
 _NAMED_FEATURES = 6
+_NAMED_MEMBERS = 6
 
 
 def search_score(summary: Summary) -> list[str]:
@@ -39,12 +40,28 @@ def leading_features(summary: Summary) -> list[str]:
 
 def chosen_models(summary: Summary) -> list[str]:
     best = summary.best
+    if best.blended:
+        return [
+            f"Best model: a blend of {len(best.members)}",
+            *_blend(best.members, len(best.target_search_scores)),
+        ]
+    if len(best.members) == 1 and best.members[0].kernel == "imq" and summary.search == "auto":
+        return [f"Best model: {best.members[0].description}"]
     if len(best.choices) == 1:
         bias = ", one bias for all targets" if best.outputs == "shared-bias" else ""
         return [f"Best model: {summary.model}, {_choice(best.choices[0])}{bias}"]
     owners = {target: choice for choice in best.choices for target in choice.targets}
     lines = [f"  {target}: {_choice(owners[target])}" for target in best.target_search_scores]
     return [f"Best model: {summary.model}, tuned for each target", *lines]
+
+
+def _blend(members: tuple[BlendMember, ...], targets: int) -> list[str]:
+    """Each member with its mean weight over the targets."""
+    lines = []
+    for member in members[:_NAMED_MEMBERS]:
+        whose = f", for {listed(list(member.weights), 3)}" if len(member.weights) < targets else ""
+        lines.append(f"  {sum(member.weights.values()) / targets:4.0%} {member.description}{whose}")
+    return lines + [f"  and {len(members) - _NAMED_MEMBERS} lighter ones"] * (len(members) > _NAMED_MEMBERS)
 
 
 def _choice(choice: Choice) -> str:

@@ -23,11 +23,28 @@ class Choice(Struct, frozen=True):
     varimax_loadings: dict[str, list[float]] | None
 
 
+class BlendMember(Struct, frozen=True):
+    """One of the models whose weighted sum is the prediction."""
+
+    model: str
+    kernel: str
+    description: str  # in plain words
+    params: dict[str, Any]
+    weights: dict[str, float]  # for each target that it has a share in
+    cells: int  # how many; 1 for one exact fit
+    support_vectors: int
+
+
 class Best(Struct, frozen=True):
-    choices: tuple[Choice, ...]  # several where the targets were tuned separately
+    choices: tuple[Choice, ...]  # each target's heaviest member; several where those differ
     outputs: str
     search_score: float
     target_search_scores: dict[str, float]
+    members: tuple[BlendMember, ...]  # the heaviest first
+
+    @property
+    def blended(self) -> bool:
+        return any(weight < 1 for member in self.members for weight in member.weights.values())
 
 
 class Errors(Struct, frozen=True):

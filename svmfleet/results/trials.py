@@ -29,11 +29,13 @@ class Trial:
     folds: int | None
     tolerance: float
     origin: str
+    model: str | None  # where the search chose it
+    cells: int | None  # the rows of one, where it was fitted in cells
 
 
 def parameters(candidate: core.Candidate, job: Job) -> dict[str, Any]:
     """Those that the candidate's model and kernel have."""
-    names = ranges.parameters(job, candidate.kernel)
+    names = ranges.parameters(job, candidate.kernel, candidate.model(job.model))
     widths = {"widths": list(candidate.widths)} if candidate.widths else {}
     return {name: getattr(candidate, name) for name in names} | widths
 
@@ -54,9 +56,11 @@ def describe_trial(trial: core.Trial, job: Job, schema: Schema) -> Trial:
         preprocessing=msgspec.to_builtins(candidate.preprocessing),
         full=trial.full,
         rows=trial.rows,
-        folds=len(trial.fold_losses) or None,
+        folds=trial.folds or len(trial.fold_losses) or None,
         tolerance=trial.tolerance,
         origin=trial.origin,
+        model=candidate.recipe.model if candidate.recipe else None,
+        cells=candidate.cells or None,
     )
 
 
@@ -76,7 +80,17 @@ def trial_columns(trials: Sequence[Trial], targets: Sequence[str]) -> list[tuple
             "; ".join(trial.target_scores) if len(trial.target_scores) < len(targets) else None
             for trial in trials
         ]
-    for name in ("dropped_features", "preprocessing", "full", "rows", "folds", "tolerance", "origin"):
+    for name in (
+        "dropped_features",
+        "preprocessing",
+        "full",
+        "rows",
+        "folds",
+        "tolerance",
+        "origin",
+        "model",
+        "cells",
+    ):
         columns[name] = [_cell(getattr(trial, name)) for trial in trials]
     return [(name, cells) for name, cells in columns.items() if any(cell is not None for cell in cells)]
 

@@ -10,13 +10,15 @@ from typing import Annotated, Any, Literal, NamedTuple
 import numpy as np
 from msgspec import Meta, Struct
 
-from svmfleet.core.candidate import Candidate, ModelName, Preprocessing
+from svmfleet.core.candidate import Candidate, Preprocessing
+from svmfleet.core.classes import decide
 from svmfleet.core.data import Dataset, Floats
 from svmfleet.core.errors import InputError
 from svmfleet.core.jobs.job import Job
 from svmfleet.core.jobs.plan import check
 from svmfleet.core.metrics import METRICS, Reference
-from svmfleet.core.model import Expansion, decide
+from svmfleet.core.model import Expansion
+from svmfleet.core.model_kinds import ModelName
 from svmfleet.results.trials import parameters
 from svmfleet.running import Local, run_job
 from svmfleet.single_fit import SingleFit

@@ -99,7 +99,7 @@ def test_classes_agree_with_libsvm(load, kernel, seed):
     expected = oracle.decision_function(x).reshape(len(x), -1) * (-1 if classes == 2 else 1)
     assert ours.values(x) == pytest.approx(expected, abs=CLOSE, rel=2e-3)
     clear = (np.abs(expected) > CLOSE).all(axis=1)
-    assert (Predictor((ours,), classes).predict(x)[:, 0] == oracle.predict(x))[clear].all()
+    assert (Predictor.of((ours,), classes).predict(x)[:, 0] == oracle.predict(x))[clear].all()
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -17,10 +17,10 @@ from svmfleet.core.data import Floats
 from svmfleet.core.jobs.job import Job
 from svmfleet.core.search.space import Space
 from svmfleet.core.strategy import Note, gather
+from svmfleet.core.tasks import types
 from svmfleet.core.tasks.self_contained import SelfContained
 from svmfleet.core.tasks.types import Ran, Run, Study
 from svmfleet.core.workspace import Expired
-from svmfleet.master import job_driver
 from svmfleet.worker import pool
 
 STUDY = Study(Problem(), Space(Candidate(), ()))
@@ -49,7 +49,7 @@ def plan(job, data):
         branch = Job(settings=settings | {"branches": 0})
         return (yield from gather(plan(branch, data) for _ in range(branches)))
     if "cells" in settings:
-        job_driver._ANSWERS[Cell] = Ran
+        types._ANSWERS[Cell] = Ran
         return (yield from gather(cell(n, settings["size"]) for n in range(settings["cells"])))
     rounds, tasks = settings.get("rounds", 1), settings.get("tasks", 1)
     for first in range(0, rounds * tasks, tasks):

@@ -15,7 +15,7 @@ from svmfleet.core.errors import InputError, SvmfleetError
 from svmfleet.core.jobs.job import Job
 from svmfleet.core.jobs.plan import check
 from svmfleet.master.catalogue import Catalogue
-from svmfleet.master.finished import Finished
+from svmfleet.master.finished import read_finished
 from svmfleet.master.journal import FORMAT, Journal, JournalError
 from svmfleet.protocol import disk
 from svmfleet.protocol.codec import decode
@@ -31,7 +31,7 @@ def test_a_journal_of_format_1_still_opens(tmp_path):
         assert (done.info.number, done.info.state, waiting.info.state) == (1, "done", "running")
         data = decode(journal.blob(waiting.parts.data.digest), Dataset)
         check(decode(journal.blob(waiting.parts.job.digest), Job), data)
-        model = decode(journal.blob(done.parts.finished.digest), Finished).outcome.model
+        model = read_finished(journal.blob(done.parts.finished.digest)).outcome.model
     assert model.predict(data.x) == pytest.approx(data.x**2, abs=0.1)
 
 

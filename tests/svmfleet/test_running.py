@@ -18,6 +18,7 @@ from svmfleet.core import strategy
 from svmfleet.core.data import Dataset
 from svmfleet.core.errors import SvmfleetError
 from svmfleet.core.jobs.job import Job
+from svmfleet.core.tasks import types
 from svmfleet.core.tasks.types import Ran
 from svmfleet.master import job_driver
 from svmfleet.protocol.codec import fingerprint
@@ -63,7 +64,7 @@ def test_dask_runs_tasks_that_carry_their_rows_without_being_sent_the_table(clus
         return (yield [stubs.Cell(np.zeros(1000))])[0].asked
 
     monkeypatch.setattr(strategy, "MOST_BYTES", 50_000)
-    monkeypatch.setitem(job_driver._ANSWERS, stubs.Cell, Ran)
+    monkeypatch.setitem(types._ANSWERS, stubs.Cell, Ran)
     driver = job_driver.JobDriver(strategy.gather(cell() for _ in range(30)), None, None)
     unsendable = threading.Lock()
     with cluster.get_client() as client:

@@ -1,4 +1,4 @@
-"""The default search's means: how far each effort goes, and cheap searches that draw on one budget."""
+"""The means of auto for one model: how far each effort goes, and cheap searches that draw on one budget."""
 
 import math
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from msgspec import structs
 
 from svmfleet.core.candidate import Candidate, Trial
 from svmfleet.core.data import Dataset
-from svmfleet.core.folds import split_rows
+from svmfleet.core.folds import fold_kind, split_rows
 from svmfleet.core.jobs.job import Effort, Job
 from svmfleet.core.search.auto.climb import climb, moved
 from svmfleet.core.search.budget import shares
@@ -20,27 +20,54 @@ from svmfleet.core.strategy import Note, Strategy
 from svmfleet.core.tasks.types import Study
 
 
-@dataclass(frozen=True)
-class Reach:
+@dataclass(frozen=True, kw_only=True)
+class Climbing:
+    """How far an effort goes."""
+
     kernels: tuple[str, ...]  # the simplest first
     richer: bool  # whether to climb each family, and to try widths and separate targets
     sample: int  # screen on at most this many rows
-    repeated_rows: int  # repeat the folds until about this many rows are judged
+    repeated_rows: int = 0  # repeat the folds until about this many rows are judged
     tolerance: float
     steps: tuple[float, ...]  # of a climb that compares models, in powers of two
-    polish: tuple[float, ...]  # of the winner's last climb
+    polish: tuple[float, ...] = ()  # of the winner's last climb
     gain: float  # a climb goes on while each move lowers the error by this share
     c_top: float  # times the top of C's default range; the largest values are by far the slowest
-    weigh_rows: int = 0
+    blocks: int = 0  # the neighbourhoods that widths are learned on
     own_widths: int = 0  # with up to this many targets, each may get widths of its own
     evolve: int = 0  # candidates for a last search by the island GA
 
 
-EFFORTS: dict[Effort, Reach] = {
-    "quick": Reach(("rbf",), False, 2000, 0, 3e-2, (2, 1), (), 0.01, 1 / 8),
-    "normal": Reach(("linear", "rbf", "matern"), True, 2500, 500, 1e-2, (2,), (1,), 0.005, 8, 700, 4),
-    "thorough": Reach(
-        ("linear", "rbf", "matern", "poly"), True, 8000, 3000, 1e-2, (2, 1), (0.5,), 0.001, 32, 2000, 64, 600
+EFFORTS: dict[Effort, Climbing] = {
+    "quick": Climbing(
+        kernels=("rbf",), richer=False, sample=2000, tolerance=3e-2, steps=(2, 1), gain=0.01, c_top=1 / 8
+    ),
+    "normal": Climbing(
+        kernels=("linear", "rbf", "matern"),
+        richer=True,
+        sample=2500,
+        repeated_rows=500,
+        tolerance=1e-2,
+        steps=(2,),
+        polish=(1,),
+        gain=0.005,
+        c_top=8,
+        blocks=4,
+        own_widths=4,
+    ),
+    "thorough": Climbing(
+        kernels=("linear", "rbf", "matern", "poly"),
+        richer=True,
+        sample=8000,
+        repeated_rows=3000,
+        tolerance=1e-2,
+        steps=(2, 1),
+        polish=(0.5,),
+        gain=0.001,
+        c_top=32,
+        blocks=12,
+        own_widths=64,
+        evolve=600,
     ),
 }
 
@@ -82,7 +109,7 @@ class Screening:
     def scorer(self, origin: str, budget: int, part: float, **changes: object) -> Scorer:
         """One that screens, unless `changes` to its study say otherwise. Give it back to `record`."""
         data, reach = self.data, self.reach
-        shuffled = data.fold is None and data.time is None and data.roles is None
+        shuffled = fold_kind(data).shuffled
         repeats = min(max(round(reach.repeated_rows / len(self.rows)), 1), _MOST_REPEATS) if shuffled else 1
         cheap = {
             "sample": reach.sample,

@@ -9,7 +9,7 @@ from svmfleet.tables.schema import Schema
 from svmfleet.tables.wording import counted, listed
 
 
-def describe(data: Dataset, schema: Schema, model: str) -> Iterator[str]:
+def describe(data: Dataset, schema: Schema) -> Iterator[str]:
     task = "regression"
     if schema.classes:
         task = f"classification into {listed([repr(label) for label in schema.classes], 5)}"
@@ -17,7 +17,7 @@ def describe(data: Dataset, schema: Schema, model: str) -> Iterator[str]:
         task = f"forecast {counted(schema.forecast.horizon, 'step')} ahead"
     shape = f"{counted(len(data.x), 'row')}, {counted(len(schema.features), 'feature')}"
     targets = f"{counted(len(schema.targets), 'target')} ({listed(schema.targets, 5)})"
-    yield f"{shape}, {targets}: {task}, with {model}."
+    yield f"{shape}, {targets}: {task}."
     yield f"Features: {listed(schema.features)}."
     if coded := [f"{schema.features[i]} ({len(labels)})" for i, labels in schema.categories.items()]:
         yield f"Read as categories: {listed(coded)}."

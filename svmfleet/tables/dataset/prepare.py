@@ -3,9 +3,9 @@
 import numpy as np
 from msgspec import Struct, structs
 
-from svmfleet.core.candidate import ModelName
 from svmfleet.core.data import Dataset, Ints
 from svmfleet.core.errors import InputError
+from svmfleet.core.model_kinds import ModelName
 from svmfleet.tables.dataset.codes import looks_like_codes
 from svmfleet.tables.dataset.description import describe, rows_left_out
 from svmfleet.tables.dataset.features import read_features
@@ -88,7 +88,7 @@ def prepare(table: Table, options: TableOptions, model: ModelName | None) -> Pre
     if guessed and not classes and looks_like_codes(data):
         raise classes_or_amounts(shown(schema.targets[0]), np.unique(data.y))
     notes = [*table.notes, *notes]
-    summary = (*describe(data, schema, model), *notes)
+    summary = (*describe(data, schema), *notes)
     gap = options.horizon - 1  # so the last step of the last training row is the first validation origin
     hints = find_hints(structs.replace(data, y=y[index]), schema)
     return Prepared(data, model, schema, index, table.rows[index], gap, history, summary, tuple(notes), hints)

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from svmfleet.core.candidate import ModelName
 from svmfleet.core.data import Floats, Mask
 from svmfleet.core.errors import InputError, Question
+from svmfleet.core.model_kinds import ModelName
 from svmfleet.tables import limits
 from svmfleet.tables.dataset.roles import Roles
 from svmfleet.tables.parse.columns import Reading, read_categories, read_numbers
@@ -24,14 +24,16 @@ def read_targets(
     name = shown(table.names[first.column])
     declared = first.column in roles.categorical or table.columns[first.column].nominal
     if model == "svc" and len(readings) > 1:
-        raise InputError("--model svc predicts one target. Tune each of them on its own.")
+        raise InputError("Classes are predicted one target at a time. Tune each of them on its own.")
     if model == "svc" and forecast:
-        raise InputError("--lags forecasts numbers, so it cannot go with --model svc.")
+        raise InputError("--lags forecasts numbers, so it cannot go with classes.")
     if model is None and len(readings) == 1 and not forecast:
         numeric = first.kind() == "number" and (first.words is not None or not np.isnan(first.values).all())
         model = _model_for(first, name, rows) if numeric and not declared else "svc"
     if model != "svc":
-        advice = "Classes need --model svc, one target at a time." if _any_text(readings) else "Correct it."
+        advice = (
+            "Classes need --task classes, one target at a time." if _any_text(readings) else "Correct it."
+        )
         y = np.column_stack([reading.numbers(advice) for reading in readings])
         for column, count in zip(roles.targets, (~np.isnan(y[rows])).sum(axis=0), strict=True):
             if count < 2:
@@ -48,7 +50,7 @@ def read_targets(
     if len(classes) < 2:
         found = f"only the class {shown(classes[0])}" if classes else "no values"
         raise InputError(f"The target {name} has {found}; telling classes apart needs at least two.")
-    advice = "A quantity needs plain numbers and --model eps-svr."
+    advice = "A quantity needs plain numbers and --task regression."
     limits.check(f"The target {name}", len(classes), "classes", advice)
     if len(classes) > _MOST_CODES and 2 * len(classes) > np.count_nonzero(~np.isnan(codes)):
         examples = listed([shown(label) for label in classes], 3)
@@ -71,7 +73,7 @@ def _model_for(reading: Reading, name: str, rows: Mask) -> ModelName:
 def classes_or_amounts(name: str, distinct: Floats) -> Question:
     return Question(
         f"Target {name} has {len(distinct)} whole values from {distinct[0]:g} to {distinct[-1]:g}, which "
-        "could be classes or amounts. Give --model svc for classes, or --model eps-svr for amounts.",
-        "model",
-        ("svc", "eps-svr"),
+        "could be classes or amounts. Give --task classes, or --task regression for amounts.",
+        "task",
+        ("classes", "regression"),
     )

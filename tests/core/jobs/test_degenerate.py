@@ -6,6 +6,7 @@ from inline import RAW, search, table
 
 from svmfleet.core.data import Dataset
 from svmfleet.core.errors import InputError, SvmfleetError
+from svmfleet.core.relevance import relevance
 
 GRID = {"C": [1, 8], "gamma": [0.05, 0.3], "epsilon": [0.1]}
 SVC = {"model": "svc", "metric": "accuracy"}
@@ -44,7 +45,7 @@ def test_a_candidate_that_overflows_is_marked_and_cannot_win():
 
 def test_a_wide_tube_gives_a_constant_model():
     outcome = search(Dataset(X, Y), GRID | {"epsilon": [50]})
-    assert not len(outcome.model.expansions[0].support)
+    assert not len(outcome.model.members[0].support)
     assert not np.ptp(outcome.model.predict(X), axis=0).any()
     assert np.isfinite(scores(outcome)).all()
 
@@ -66,7 +67,12 @@ def test_awkward_tables_have_finite_scores_and_predictions(case, options):
     x, y = AWKWARD[case]
     outcome = search(Dataset(x, y), estimate=len(x) < 20, **options)
     judged = [trial.score for trial in outcome.trials if trial.status != "beaten"]
-    assert judged and np.isfinite([*judged, *outcome.model.predict(x).ravel(), *outcome.relevance]).all()
+    assert (
+        judged
+        and np.isfinite(
+            [*judged, *outcome.model.predict(x).ravel(), *relevance(outcome.model, x).ravel()]
+        ).all()
+    )
 
 
 def test_fewer_rows_than_folds_is_said():

@@ -125,8 +125,8 @@ def test_bfs_nests_inside_outer_folds_and_never_sees_their_rows(regions):
 
     def held_out(data, split):
         trials = yield from bfs.run(data, structs.replace(study, scope=split), bfs.Settings(regions=regions))
-        (fitted,) = yield [Fit(study.problem, split, best_trial(trials).candidate, "predictions")]
-        return trials, fitted.predictions
+        (fitted,) = yield [Fit(study.problem, split, best_trial(trials).candidate, "values")]
+        return trials, fitted.values
 
     def nested(data):
         return drive(gather(held_out(data, split) for split in splits), solver(data))

@@ -29,7 +29,7 @@ def test_the_default_search_writes_and_explains_its_result(cli, reactor):
     assert not list(folder.glob("*.sqlite*")) + list(folder.glob(".*"))
     assert (result["format"], result["rows"], result["metric"]) == (1, 120, "nmse")
     assert result["evaluations"] == len(trials)
-    assert {"C", "gamma", "epsilon", "score", "status", "rows", "folds", "tolerance"} <= set(trials)
+    assert {"C", "gamma", "model", "score", "status", "rows", "folds", "tolerance"} <= set(trials)
     assert min(result["relevance"], key=result["relevance"].get) == "stirring_rpm"
     assert 0 < result["seconds"]["search"] <= result["seconds"]["total"]
     assert "120" in err and "optimistic" in out and "Error to expect on new rows like these" in out
@@ -151,7 +151,7 @@ def test_a_fault_of_one_target_names_it(cli):
 def test_classes_coded_as_numbers_are_asked_about(cli):
     datasets.load_wine(as_frame=True).frame.to_csv("wine.csv", index=False)
     status, _, err = cli("tune wine.csv --target target")
-    assert status == 2 and "--model" in err
+    assert status == 2 and "--task" in err
     status, out, _ = cli("tune wine.csv --target target --model svc --search grid --budget 16 --out r")
     errors = summary("r")["estimate"]["target"]
     assert errors["accuracy"] > 0.93 and errors["baselines"]["constant"]["accuracy"] == pytest.approx(

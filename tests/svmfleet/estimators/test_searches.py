@@ -168,7 +168,7 @@ def test_the_results_lead_to_the_winner(waves, search):
         fitted.best_score_,
         1,
     )
-    assert row.param_C == fitted.model_.fitted.expansions[0].candidate.C
+    assert row.param_C == fitted.model_.fitted.members[0].candidate.C
     assert fitted.score(*waves(100, seed=1)) > 0.75
 
 

@@ -7,6 +7,7 @@ from msgspec import structs
 import svmfleet
 from svmfleet.core.candidate import Candidate, Problem
 from svmfleet.core.folds import Split
+from svmfleet.core.model import Predictor
 from svmfleet.core.tasks.execute import execute
 from svmfleet.core.tasks.types import Fit
 from svmfleet.core.workspace import Control, Workspace
@@ -28,7 +29,7 @@ def fitted():
             for group, candidate in zip(groups, candidates or [Candidate()], strict=True)
         ]
         parts = tuple(execute(task, data, Workspace(2**28, 1), Control()).expansion for task in tasks)
-        return structs.replace(result.model, fitted=structs.replace(result.model.fitted, expansions=parts))
+        return structs.replace(result.model, fitted=Predictor.of(parts, data.classes))
 
     return fit
 

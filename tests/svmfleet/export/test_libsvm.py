@@ -142,7 +142,7 @@ def test_libsvm_s_library_reads_every_digit(fitted, plant, tmp_path):
     X, y = plant(80)
     model = fitted(X, y["svc"], Candidate(C=10, gamma=1 / 3), model="svc")
     (tmp_path / "model").write_text(to_libsvm(model)["target1.model"])
-    (part,) = model.fitted.expansions
+    (part,) = model.fitted.members
     values = library_values(tmp_path / "model", part.transform(X), pairs=len(part.bias))
     assert values == pytest.approx(part.values(X), abs=1e-11)
 

@@ -116,7 +116,7 @@ def test_a_new_category_is_reported_and_flagged():
     [
         (b"", "not an svmfleet model"),
         (pickle.dumps(list(range(9))), "not an svmfleet model"),
-        (CONTENT[:8] + struct.pack("<I", 2) + CONTENT[12:], "format 2"),
+        (CONTENT[:8] + struct.pack("<I", 3) + CONTENT[12:], "format 3"),
         (CONTENT[:-1], "damaged"),
     ],
     ids=["empty", "pickle", "later format", "cut short"],

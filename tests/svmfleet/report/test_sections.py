@@ -102,7 +102,7 @@ def test_screenings_and_failures_are_kept_apart_from_what_could_win(read, waves,
 
 
 def test_the_default_search_shows_its_screenings_and_marks_each_winner(read, waves):
-    report = read(result := svmfleet.tune(*waves(80), estimate=False))
+    report = read(result := svmfleet.tune(*waves(80), model="eps-svr", estimate=False))
     maps, curves = (report[title].charts for title in ("Score over the parameters", "Convergence"))
     starred = [chart.traces[-1] for chart in maps if chart.traces[-1]["marker"].get("symbol") == "star"]
     assert {star["x"][0] for star in starred} == {trial.candidate.C for trial in result.outcome.best}

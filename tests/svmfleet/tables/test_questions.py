@@ -18,7 +18,7 @@ CODES = "a,y\n" + "".join(f"{i}.5,{i % 3}\n" for i in range(9))
         ("t,a,y\n01/02/2024,1,2\n02/01/2024,2,3\n", {"time_column": "t"}, "date_order", ("dmy", "mdy")),
         ("é,y\n1,2\n".encode("cp1252"), {"encoding": "utf-8"}, "encoding", ()),
         ("\n" + CODES, {"header_row": 1}, "header_row", ()),
-        (CODES, {}, "model", ("svc", "eps-svr")),
+        (CODES, {}, "task", ("classes", "regression")),
     ],
 )
 def test_a_question_names_its_option(load, content, options, option, choices):

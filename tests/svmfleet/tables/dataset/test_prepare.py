@@ -122,7 +122,7 @@ def test_the_target_decides_the_task(load, y, options, model, classes):
     [
         ([1, 2, 3] * 10, None, "could be classes or amounts"),
         (["p"] * 30, None, "only the class 'p'"),
-        (["p", "q"] * 15, "eps-svr", "'p' is not a number. Classes need --model svc"),
+        (["p", "q"] * 15, "eps-svr", "'p' is not a number. Classes need --task classes"),
         ([0, 1] * 14 + [0, "l"], "svc", "Row 31, column 'y': 'l' is not a number"),
         (Y, "svc", "another class in most rows"),
         ([None] * 30, None, "no values"),

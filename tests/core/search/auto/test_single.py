@@ -1,9 +1,8 @@
-"""The default search finds what the data has and no more, and its estimate is honest."""
+"""auto for one given model finds what the data has and no more, and its estimate is honest."""
 
 import numpy as np
 import pytest
 from inline import search, table
-from scipy.optimize import check_grad
 from sklearn.datasets import load_diabetes, load_wine
 from sklearn.linear_model import RidgeCV
 
@@ -12,7 +11,7 @@ from svmfleet.core.data import Dataset
 from svmfleet.core.jobs import estimate
 from svmfleet.core.jobs.job import Job
 from svmfleet.core.jobs.plan import plan
-from svmfleet.core.learning import evidence
+from svmfleet.core.relevance import relevance
 from svmfleet.core.search.auto import screening as auto_screening
 from svmfleet.core.strategy import Driver, drive
 from svmfleet.core.tasks.execute import execute
@@ -23,20 +22,13 @@ X, NOISE = RNG.uniform(-1, 1, (200, 6)), RNG.normal(size=(200, 2))
 ONE_MATTERS = np.sin(5 * X[:, :1]) + 0.05 * NOISE[:, :1]
 
 
-@pytest.mark.parametrize("kernel", ["rbf", "matern"])
-def test_the_likelihoods_gradient(kernel):
-    x, y = table(0, 70, 3, targets=2)
-    cost = evidence._cost(Candidate(kernel, gamma=0.3), x, np.array([0, 1, 1]), 2, y, lambda: None)
-    at = np.array([-2, 0.2, 0.3, -0.4])
-    assert check_grad(lambda v: cost(v)[0], lambda v: cost(v)[1], at) < 1e-3 * np.linalg.norm(cost(at)[1])
-
-
 def test_widths_find_the_one_feature_that_matters():
     outcome, one_width = (search(Dataset(X, ONE_MATTERS), effort=effort) for effort in ("normal", "quick"))
     widths = outcome.best[0].candidate.widths
     assert 5 * widths[0] < min(widths[1:])
     assert outcome.score < one_width.score / 10
-    assert outcome.relevance[0] > 0.95
+    (change,) = relevance(outcome.model, X)
+    assert change[0] > 0.95 * change.sum()
     assert (one_width.best[0].candidate.kernel, one_width.best[0].candidate.widths) == ("rbf", ())
 
 

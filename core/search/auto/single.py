@@ -1,10 +1,11 @@
-"""The default search. It starts simple, and takes a richer model only where the folds clearly favour it."""
+"""auto for one model that the user has partly fixed. It takes a richer one only where the folds favour it."""
 
 from collections.abc import Sequence
 
+import numpy as np
 from msgspec import structs
 
-from svmfleet.core.candidate import TOLERANCE, Candidate, Preprocessing, Trial, best_trial, least
+from svmfleet.core.candidate import TOLERANCE, Candidate, Preprocessing, Recipe, Trial, best_trial, least
 from svmfleet.core.data import Dataset
 from svmfleet.core.folds import Split
 from svmfleet.core.jobs.job import Job
@@ -16,11 +17,11 @@ from svmfleet.core.search.ranges import parameters, some_rows
 from svmfleet.core.search.registry import MAX_BUDGET, SEARCHES, parse_settings
 from svmfleet.core.search.space import WIDTH, Axis, Space
 from svmfleet.core.strategy import Strategy, gather
-from svmfleet.core.tasks.types import Study, Weigh, Weighed
+from svmfleet.core.tasks.types import Learn, Learned, Study
 
 # By how many standard errors a richer model must win.
 _FOR_FAMILY, _FOR_WIDTHS, _FOR_SEPARATE = 0.25, 0.5, 1.5
-_LEAST_SUPPORT = 4.0  # for widths, in log marginal likelihood
+_LEAST_FREEDOM = 1.0  # widths that settle fewer parameters are not worth a climb
 _ROWS_A_WIDTH = 50  # with fewer, widths that have seen the validation rows flatter the score
 _FINALISTS = 3
 
@@ -93,11 +94,11 @@ def _preprocessings(screening: Screening) -> list[Preprocessing]:
     data, plain = screening.data, screening.study.space.base.preprocessing
     if screening.job.preprocessing or _gamma_is_chosen(screening.job):
         return [plain]
-    unskew = Preprocessing(unskew=True)
+    unskew = structs.replace(plain, unskew=True)
     # A series that trends looks skewed, and compressing its tail would hide where it is going.
     x = data.x[some_rows(screening.rows)]
     skewed = data.time is None and fit_transform(x, data.categorical, (), unskew).knee.any()
-    return [plain, *[Preprocessing("minmax")] * bool(data.classes), *[unskew] * bool(skewed)]
+    return [plain, *[structs.replace(plain, scale_x="minmax")] * bool(data.classes), *[unskew] * bool(skewed)]
 
 
 def _gamma_is_chosen(job: Job) -> bool:
@@ -120,7 +121,7 @@ def _with_widths(screening: Screening, best: Trial, rivals: Sequence[Trial]) -> 
         return best
     plain = radial.candidate
     scope = screening.study.scope
-    (widths,) = yield from _weigh(screening, plain, [scope], _LEAST_SUPPORT)
+    (widths,) = yield from _weigh(screening, plain, [scope], _LEAST_FREEDOM)
     if widths == plain.widths:
         return best
     (part,) = screening.divide(1, 0.3)
@@ -138,12 +139,15 @@ def _with_widths(screening: Screening, best: Trial, rivals: Sequence[Trial]) -> 
 
 
 def _weigh(
-    screening: Screening, candidate: Candidate, splits: Sequence[Split], support: float
+    screening: Screening, candidate: Candidate, splits: Sequence[Split], freedom: float
 ) -> Strategy[list[tuple[float, ...]]]:
     """For each split, the widths that its training rows favour, or else the candidate's own."""
-    problem, rows = screening.study.problem, screening.reach.weigh_rows
-    results: list[Weighed | None] = yield [Weigh(problem, split, candidate, rows) for split in splits]
-    return [result.widths if result and result.support > support else candidate.widths for result in results]
+    recipe = Recipe(trend=False, block=384, blocks=screening.reach.blocks)
+    start = Candidate(dropped=candidate.dropped, preprocessing=candidate.preprocessing, recipe=recipe)
+    results: list[Learned | None] = yield [Learn(screening.study.problem, split, start) for split in splits]
+    found = [np.array(r.candidate.widths if r and r.freedom >= freedom else ()) for r in results]
+    # Scaled so that gamma means what it did: the mean of the squared distances stays.
+    return [tuple((w * np.mean(w**-2.0) ** 0.5).tolist()) if w.size else candidate.widths for w in found]
 
 
 def _by_target(screening: Screening, shared: Trial, families: list[Trial]) -> Strategy[list[Trial]]:

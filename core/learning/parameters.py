@@ -1,0 +1,83 @@
+"""The numbers that the optimiser moves, the kernel's weights that they stand for, and their prior.
+
+First come six logs for the whole kernel. Then each group of columns has the log of its factor, each ranked
+column that of a further factor, and the mix its departure from the identity.
+"""
+
+import numpy as np
+
+from svmfleet.core.candidate import Recipe
+from svmfleet.core.data import Floats, Ints
+from svmfleet.core.learning.likelihood import Weights
+
+NOISE, GROUP_NOISE, SMOOTH, ROUGH, TREND, ADDITIVE = range(6)
+# For each of those: where its prior is centred, the prior's deviation, and the least and the most it may be.
+_WHOLE = np.array(
+    [(-3, 4, -18, 5), (-3, 2, -14, 5), (-1, 1.5, -7, 4), (-1.5, 1.5, -7, 4), (-2, 2, -7, 6), (-1.5, 2, -7, 4)]
+)
+_FARTHEST = 7.0  # for a column's log
+_STUDENT = 3.0  # degrees of freedom of its prior, whose long tails let a few columns stand out
+_MIX = 0.25  # the prior's deviation of an entry of the mix
+
+
+class Parameters:
+    def __init__(self, recipe: Recipe, groups: Ints, ranked: Ints, variance: float, mixed: int = 0) -> None:
+        """Columns with one number in `groups` share a factor. `variance` is the columns' total."""
+        self._recipe, self._groups, self._ranked = recipe, groups, ranked
+        self._variance, self._mixed = variance, mixed
+        sizes = len(_WHOLE), groups.max() + 1, len(ranked), mixed**2
+        self._ends = np.cumsum(sizes)[:-1]
+        self.start = np.r_[_WHOLE[:, 0], np.zeros(sum(sizes[1:]))]
+        free = _FARTHEST * recipe.widths
+        self.bounds = [
+            *map(tuple, _WHOLE[:, 2:]),
+            *[(-free, free)] * sum(sizes[1:3]),
+            *[(-50, 50)] * sizes[3],
+        ]
+
+    def gamma(self, point: Floats) -> float:
+        return float(np.exp(2 * point[SMOOTH])) / self._variance
+
+    def weights(self, point: Floats) -> Weights:
+        whole, logs, rough, mix = np.split(point, self._ends)
+        by_column = logs[self._groups]
+        return Weights(
+            noise=float(np.exp(whole[NOISE])),
+            group_noise=float(np.exp(whole[GROUP_NOISE])),
+            trend=self._recipe.trend * float(np.exp(2 * (whole[TREND] - whole[SMOOTH]))) / 2,
+            additive=bool(rough.size) * float(np.exp(2 * (whole[ADDITIVE] - whole[ROUGH]))),
+            smooth=np.exp(by_column) * self.gamma(point) ** 0.5,
+            rough=np.exp(2 * (whole[ROUGH] + by_column[self._ranked] + rough)) / len(logs),
+            mix=np.eye(self._mixed) + _MIX * mix.reshape(self._mixed, self._mixed),
+        )
+
+    def gradient(self, slopes: Weights) -> Floats:
+        """By the parameters, from the slopes by the weights."""
+        by_column = slopes.smooth.copy()
+        by_column[self._ranked] += 2 * slopes.rough
+        whole = [
+            slopes.noise,
+            slopes.group_noise,
+            slopes.smooth.sum() - 2 * slopes.trend,
+            2 * (slopes.rough.sum() - slopes.additive),
+            2 * slopes.trend,
+            2 * slopes.additive,
+        ]
+        return np.concatenate(
+            [whole, np.bincount(self._groups, by_column), 2 * slopes.rough, _MIX * slopes.mix.ravel()]
+        )
+
+    def penalty(self, point: Floats) -> tuple[float, Floats]:
+        """Minus the log of the prior, and its gradient."""
+        whole, logs, mix = np.split(point, self._ends[::2])
+        caution, standard = self._recipe.caution, (whole - _WHOLE[:, 0]) / _WHOLE[:, 1]
+        value = (_STUDENT + 1) / 2 * np.log1p(logs**2 / _STUDENT).sum() + mix @ mix / 2
+        gradient = np.r_[(_STUDENT + 1) * logs / (_STUDENT + logs**2), mix]
+        return float(standard @ standard / 2 + caution * value), np.r_[
+            standard / _WHOLE[:, 1], caution * gradient
+        ]
+
+    def freedom(self, point: Floats) -> float:
+        """About how many of the columns' parameters the data have settled (after MacKay, 1992)."""
+        pushes = (point * self.penalty(point)[1])[len(_WHOLE) :]
+        return float(np.minimum(pushes, 1).sum())

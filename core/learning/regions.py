@@ -1,0 +1,58 @@
+"""Where a large table's cells go, and which rows each of them is fitted on."""
+
+import numpy as np
+
+from svmfleet.core.cells import Regions
+from svmfleet.core.data import Floats, Ints
+
+OVERLAP = 3  # a cell's rows for each one that is nearest to it
+_OFFERS = 5  # a row is offered to this many cells
+_LLOYD_STEPS = 4
+_LEAST_SHARE = 0.15  # of the mean: a centre with fewer rows is given up, as its cell would know too little
+_ROUGH_STEP = 0.7  # a usual difference between the standardised ranks of two rows of a cell
+
+# An offer is one integer, so that one sort puts each cell's rows together, the nearest first.
+_ROW_BITS, _MARGIN_BITS = 26, 17
+
+
+def place(inputs: Floats, rough: int, gamma: float, count: int) -> Regions:
+    """About `count` centres, by k-means from rows spread evenly through the inputs."""
+    stretch = np.full(inputs.shape[1], gamma**0.5)
+    if rough:
+        stretch[-rough:] = (_ROUGH_STEP * inputs[:, -rough:].std(axis=0) + 1e-100) ** -0.5
+    points = inputs * stretch
+    centres = points[:: max(len(points) // count, 1)][:count]
+    for _ in range(_LLOYD_STEPS):
+        owners = Regions(centres, stretch).nearest(inputs, 1)[0][:, 0]
+        sizes = np.bincount(owners)
+        sums = np.column_stack([np.bincount(owners, column) for column in points.T])
+        kept = sizes >= min(_LEAST_SHARE * len(points) / count, sizes.max())
+        centres = sums[kept] / sizes[kept, None]
+    return Regions(centres, stretch)
+
+
+def offers(regions: Regions, inputs: Floats, first: int) -> Ints:
+    """Of rows numbered from `first` to their nearest cells, by how much farther each is than the nearest."""
+    cells, distances = regions.nearest(inputs, _OFFERS)
+    # A positive float's leading bits rise with it.
+    margins = (distances - distances[:, :1]).astype(np.float32).view(np.int32) >> (31 - _MARGIN_BITS)
+    rows = np.arange(first, first + len(inputs))[:, None]
+    packed: Ints = (((cells << _MARGIN_BITS) | margins) << _ROW_BITS) | rows
+    return packed.ravel()
+
+
+class Membership:
+    """Each cell takes the best `size` of its offers."""
+
+    def __init__(self, offered: list[Ints], cells: int, size: int) -> None:
+        self._offers, self._size = np.concatenate(offered), size
+        self._offers.sort()
+        self._edges = self._offers.searchsorted(np.arange(cells + 1) << (_MARGIN_BITS + _ROW_BITS))
+
+    def rows(self, cell: int) -> Ints:
+        """Ascending. A cell with too many rows of its own takes them evenly from the whole table."""
+        offered = self._offers[self._edges[cell] : self._edges[cell + 1]]
+        own = int(offered.searchsorted(((cell << _MARGIN_BITS) + 1) << _ROW_BITS))
+        if own > self._size:
+            offered = offered[np.arange(self._size) * own // self._size]
+        return np.sort(offered[: self._size] & (2**_ROW_BITS - 1))

@@ -1,0 +1,144 @@
+"""Which members the default search tries, for each effort and kind of table."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from msgspec import structs
+
+from svmfleet.core.candidate import Candidate, Recipe
+from svmfleet.core.data import Dataset, Floats
+from svmfleet.core.jobs.job import Effort, Job
+from svmfleet.core.model_kinds import MODELS, default_model
+from svmfleet.core.preprocessing import SKEWED, skewness
+
+_SKEWED_TARGET = 0.7
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reach:
+    """How far an effort goes."""
+
+    kinds: tuple[str, ...]  # of member, the most useful first
+    large_kinds: tuple[str, ...]  # for a table in cells
+    members: int  # the most in a target's blend
+    large_members: int
+    exact_rows: int  # a table with more is fitted in cells
+    pilot_rows: int  # of such a table, the members are compared on this many
+    cells: tuple[int, ...]  # the first size is that of the comparison
+    blocks: int  # the neighbourhoods that a kernel is learned on
+    own_kernels: int = 0  # with up to this many targets, each gets kernels of its own as well
+    evolves: bool = False
+
+
+_ALL = (
+    "rough",
+    "whitened",
+    "rotated",
+    "linear",
+    "one width",
+    "root",
+    "log",
+    "whitened root",
+    "unskewed",
+    "robust",
+)
+EFFORTS: dict[Effort, Reach] = {
+    "quick": Reach(
+        kinds=("rough",),
+        large_kinds=("rough",),
+        members=1,
+        large_members=1,
+        exact_rows=1200,
+        pilot_rows=4000,
+        cells=(400,),
+        blocks=3,
+    ),
+    "normal": Reach(
+        kinds=_ALL,
+        large_kinds=("rough", "rotated", "whitened", "root"),
+        members=5,
+        large_members=2,
+        exact_rows=2500,
+        pilot_rows=20_000,
+        cells=(400, 800, 1200),
+        blocks=6,
+        own_kernels=4,
+    ),
+    "thorough": Reach(
+        kinds=_ALL,
+        large_kinds=_ALL,
+        members=12,
+        large_members=5,
+        exact_rows=4000,
+        pilot_rows=40_000,
+        cells=(600, 1200, 2400),
+        blocks=8,
+        own_kernels=16,
+        evolves=True,
+    ),
+}
+OWN_KINDS = ("rough", "whitened", "root")  # those that a target gets for itself
+
+
+@dataclass(frozen=True)
+class Kind:
+    recipe: Recipe
+    unskew: bool = False  # the features
+    power: float = 1.0  # of the target
+
+
+_ROUGH, _ROTATED, _WHITENED = Recipe(rough=True), Recipe(mixed=16), Recipe(whitened=20, mixed=12)
+KINDS = {
+    "rough": Kind(_ROUGH),
+    "whitened": Kind(_WHITENED),
+    "rotated": Kind(_ROTATED),
+    "linear": Kind(Recipe(curved=False, widths=False, block=512)),
+    "one width": Kind(Recipe(rough=True, widths=False)),
+    "root": Kind(_ROUGH, power=0.5),
+    "log": Kind(_ROUGH, unskew=True, power=0),
+    "whitened root": Kind(_WHITENED, power=0.5),
+    "unskewed": Kind(_ROTATED, unskew=True),
+    "robust": Kind(Recipe(model="eps-svr", trend=False), unskew=True),
+}
+
+
+class Pantry:
+    """Makes candidates of the kinds that suit a table, within what the user has fixed."""
+
+    def __init__(self, job: Job, data: Dataset, base: Candidate, x: Floats, y: Floats) -> None:
+        """`x` and `y` are a sample of the rows that the search may see."""
+        self._job, self._classes, self._base = job, bool(data.classes), base
+        numeric = np.delete(x, data.categorical, axis=1)
+        # A series that trends looks skewed, and compressing its tail would hide where it is going.
+        free = job.preprocessing is None and data.time is None
+        self._skewed_x = free and bool((np.abs(skewness(numeric)) > SKEWED).any())
+        self._skewed_y = (free and not data.classes) & (skewness(y) > _SKEWED_TARGET)
+        self._single = x.shape[1] - len(base.dropped) == 1
+
+    def candidates(
+        self, kinds: tuple[str, ...], targets: tuple[int, ...], blocks: int
+    ) -> dict[Candidate, str]:
+        """Each with its kind's name. Kinds that come to the same for this table are tried once."""
+        made: dict[Candidate, str] = {}
+        for name in kinds:
+            kind = KINDS[name]
+            if name != "robust" or self._classes or self._skewed_y[list(targets)].any():
+                made.setdefault(
+                    self.candidate(structs.replace(kind.recipe, blocks=blocks), kind, targets), name
+                )
+        return made
+
+    def candidate(self, recipe: Recipe, kind: Kind, targets: tuple[int, ...]) -> Candidate:
+        job, how = self._job, self._base.preprocessing
+        if not job.any_model:
+            recipe = structs.replace(recipe, model=job.model)
+        elif not MODELS[recipe.model].least_squares:
+            recipe = structs.replace(recipe, model=default_model(self._classes))
+        if not MODELS[recipe.model].least_squares:  # the SMO's kernel is of the squared distance alone
+            recipe = structs.replace(recipe, rough=False, trend=not recipe.curved)
+        if self._single:
+            recipe = structs.replace(recipe, widths=False, whitened=0, mixed=0)
+        warped = self._skewed_y[list(targets)].mean() >= 0.5
+        unskew = kind.unskew and self._skewed_x and (warped or kind.power == 1)
+        how = structs.replace(how, unskew=unskew, target_power=kind.power if warped else 1.0)
+        return structs.replace(self._base, recipe=recipe, preprocessing=how)

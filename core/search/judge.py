@@ -1,0 +1,215 @@
+"""Predicts rows of a search's scope from the others, member by member, and blends the members by that."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from msgspec import structs
+
+from svmfleet.core.blend import Blend, Calibration
+from svmfleet.core.candidate import TOLERANCE, Candidate, Status, Trial
+from svmfleet.core.classes import class_scores
+from svmfleet.core.data import Dataset, Floats, Ints
+from svmfleet.core.folds import Cut, cut_rows, fold_count, fold_kind, left_out_labels
+from svmfleet.core.learning.blending import weigh_classes, weigh_values
+from svmfleet.core.learning.fits import Sides, finite_values, fit_values
+from svmfleet.core.metrics import METRICS, Reference, mean_of_known
+from svmfleet.core.model_kinds import MODELS, is_paired
+from svmfleet.core.strategy import Strategy, gather
+from svmfleet.core.tasks.types import Fit, Fitted, Study
+
+_MOST_FOLDS = 10
+_ENOUGH_ROWS = 4000  # judged; further folds would hardly change the weights
+_TILTS = 9  # tried for a criterion that may want rare classes favoured
+
+
+@dataclass(frozen=True)
+class Contender:
+    trial: Trial
+    outputs: Floats | None  # (judged rows, its targets or the classes); None if it failed
+    freedom: float = 0.0  # about how many parameters of its kernel were learned with those rows in view
+
+
+@dataclass(frozen=True)
+class Verdict:
+    members: list[Trial]  # the heaviest first
+    blend: Blend
+    target_scores: tuple[float, ...]  # of the blend
+
+    def among(self, kept: Sequence[bool]) -> "Verdict | None":
+        """With the others' weight shared out; None if that leaves a target without a member."""
+        weights = self.blend.weights[np.array(kept)]
+        if not weights.any(axis=0).all():
+            return None
+        members = [member for member, stays in zip(self.members, kept, strict=True) if stays]
+        return Verdict(
+            members, structs.replace(self.blend, weights=weights / weights.sum(axis=0)), self.target_scores
+        )
+
+
+class Judge:
+    """`closed` lets the least-squares SVM leave out each row or group in turn, where the folds allow that.
+
+    Otherwise the last folds are used, as many as it takes, on at most `sample` of the scope's `rows`.
+    """
+
+    def __init__(self, data: Dataset, study: Study, rows: Ints, closed: bool, sample: int = 0) -> None:
+        self._data, self._study, scope = data, study, study.scope
+        self.scope = Sides(scope, rows, rows[:0])
+        self.closed = closed and fold_kind(data).partition
+        self._sample = sample if sample < len(rows) else 0
+        count = fold_count(data, rows, min(study.folds, _MOST_FOLDS), scope.gap)
+        self.folds: list[Sides] = []
+        for index in reversed(range(count)):
+            if self.closed or sum(len(fold.validation) for fold in self.folds) < _ENOUGH_ROWS:
+                split = scope.cut(Cut(count, index, sample=self._sample))
+                self.folds.append(Sides(split, *cut_rows(data, split, rows)))
+        self._full = len(self.folds) == count and not self._sample
+        judged = np.concatenate([fold.validation for fold in self.folds])
+        self._order = np.argsort(judged, kind="stable")
+        self._rows = judged[self._order]
+        self._y = study.problem.y(data, self._rows)
+        self._trust = np.ones(len(judged)) if data.weight is None else data.weight[self._rows]
+        self._reference = Reference(study.problem.y(data, rows), data.classes)
+
+    def contend(
+        self,
+        candidate: Candidate,
+        targets: tuple[int, ...],
+        origin: str = "",
+        freedom: float = 0.0,
+        essential: bool = False,
+        tolerance: float = TOLERANCE,
+    ) -> Strategy[Contender | None]:
+        """None if the time ran out."""
+        data, problem = self._data, self._study.problem.about(targets, candidate)
+        results: list[Fitted | None]
+        if closed := self.closed and MODELS[problem.model].least_squares:
+            results = yield [Fit(problem, self.scope.split, candidate, "left out", essential)]
+        else:
+            fits = (fit_values(data, problem, fold, candidate, essential, tolerance) for fold in self.folds)
+            results = yield from gather(fits)
+        done = [fitted for fitted in results if fitted]
+        if len(done) < len(results):
+            return None
+        status: Status = next((fitted.status for fitted in done if fitted.status != "ok"), "ok")
+        parts = [values for values in map(finite_values, done) if values is not None]
+        outputs, scores = None, np.full(len(targets), np.nan)
+        if status == "ok" and len(parts) == len(done):
+            values = parts[0] if closed else np.concatenate(parts)[self._order]
+            outputs = class_scores(values, data.classes, is_paired(problem.model, data.classes))
+            scores = self._scores_alone(outputs, targets)
+        score = float(mean_of_known(scores))
+        if status == "ok" and not np.isfinite(score):
+            status, outputs = "overflow", None
+        loss = (
+            np.inf if outputs is None else -score if METRICS[self._study.metric].higher_is_better else score
+        )
+        trial = Trial(
+            candidate=candidate,
+            targets=targets,
+            status=status,
+            score=np.nan if outputs is None else score,
+            loss=loss,
+            target_scores=tuple(scores.tolist()),
+            fold_losses=(),
+            steps=sum(fitted.steps for fitted in done),
+            rows=self._sample or len(self.scope.train),
+            tolerance=tolerance,
+            full=self._full,
+            origin=origin,
+            folds=len(np.unique(left_out_labels(data, self._rows))) if closed else len(self.folds),
+        )
+        return Contender(trial, outputs, freedom)
+
+    def blend(self, contenders: Sequence[Contender], most: int, together: bool = False) -> Verdict | None:
+        """Of at most that many members a target; `together`, all targets have the same weights.
+
+        None if some target has no contender.
+        """
+        able = [(c, c.outputs) for c in contenders if c.outputs is not None]
+        everything = self._study.problem.targets
+        if {target for contender, _ in able for target in contender.trial.targets} != set(everything):
+            return None
+        weights, blend = np.zeros((len(able), len(everything))), Blend.plain([everything], self._data.classes)
+        if self._data.classes:
+            freedom = np.array([contender.freedom for contender, _ in able])
+            weights[:, 0], blend = self._for_classes(
+                np.stack([outputs for _, outputs in able]), freedom, most
+            )
+        else:
+            for some in [everything] if together else [(target,) for target in everything]:
+                own = [n for n, (c, _) in enumerate(able) if set(some) <= set(c.trial.targets)]
+                weights[np.ix_(own, some)] = self._for_values([able[n] for n in own], some, most)[:, None]
+        kept = [n for n in np.argsort(-weights.sum(axis=1), kind="stable") if weights[n].any()]
+        blend = structs.replace(blend, weights=weights[kept])
+        scores = blend.scores((able[n][0].trial.targets, able[n][1]) for n in kept)
+        return Verdict([able[n][0].trial for n in kept], blend, tuple(self._scores(blend, scores).tolist()))
+
+    def calibration(self, contender: Contender) -> Calibration | None:
+        """Of one member whose decisions stand as they are."""
+        if contender.outputs is None:
+            return None
+        return weigh_classes(contender.outputs[None], self._codes, self._trust, np.zeros(1), 1)[1]
+
+    def charged_error(self, contender: Contender) -> float:
+        """Its held-out error, and more for its freedom: a smooth score among those for the same targets."""
+        if contender.outputs is None:
+            return np.inf
+        if self._data.classes:
+            blend = self._for_classes(contender.outputs[None], np.zeros(1), 1)[1]
+            right = np.take_along_axis(blend.probabilities(contender.outputs), self._codes[:, None], 1)  # type: ignore[arg-type]
+            error = -np.log(right + 1e-300).mean()
+        else:
+            errors = self._errors(contender.outputs, contender.trial.targets, contender.trial.targets)
+            error = np.nanmean(errors**2)
+        return float(error * np.exp(3 * self._charge(contender)))
+
+    @property
+    def _codes(self) -> Ints:
+        return self._y[:, 0].astype(np.int64)
+
+    def _charge(self, contender: Contender) -> float:
+        return contender.freedom / len(self.scope.train) / len(contender.trial.targets) ** 0.5
+
+    def _errors(self, outputs: Floats, of: tuple[int, ...], some: tuple[int, ...]) -> Floats:
+        """For some of the targets that the outputs are of, in standard deviations."""
+        errors: Floats = outputs[:, [of.index(target) for target in some]] - self._y[:, some]
+        return errors / self._reference.deviation[list(some)]
+
+    def _for_values(self, able: list[tuple[Contender, Floats]], some: tuple[int, ...], most: int) -> Floats:
+        known = ~np.isnan(self._y[:, some])
+        errors = np.array([self._errors(outputs, c.trial.targets, some)[known] for c, outputs in able])
+        trust = np.broadcast_to(self._trust[:, None], known.shape)[known]
+        charges = np.array([self._charge(contender) for contender, _ in able])
+        return weigh_values(errors, trust, charges, most, absolute=self._study.metric == "mae")
+
+    def _for_classes(self, scores: Floats, freedom: Floats, most: int) -> tuple[Floats, Blend]:
+        """The weights, and the rest of the blend. The likeliest class wins, unless rare ones count more."""
+        weights, calibration = weigh_classes(scores, self._codes, self._trust, freedom, most)
+        rarity = -np.log(self._reference.class_sizes + 0.5) * (self._reference.class_sizes > 0)
+        rarity[self._reference.class_sizes == 0] = rarity.min()
+
+        def tilted(tilt: float) -> Blend:
+            favour = (calibration.offsets + tilt * rarity) / calibration.sharpness
+            return Blend(np.ones((1, 1)), self._data.classes, (), favour, calibration)
+
+        if self._study.problem.balanced or self._study.metric == "balanced-accuracy":
+            return weights, tilted(1)
+        if self._study.metric != "f1":
+            return weights, tilted(0)
+        total = np.tensordot(weights, scores, 1)
+        return weights, max(map(tilted, np.linspace(0, 1, _TILTS)), key=lambda b: self._scores(b, total)[0])
+
+    def _scores_alone(self, outputs: Floats, targets: tuple[int, ...]) -> Floats:
+        if self._data.classes:
+            return self._scores(self._for_classes(outputs[None], np.zeros(1), 1)[1], outputs)
+        predicted = self._y.copy()
+        predicted[:, targets] = outputs
+        with np.errstate(all="ignore"):
+            return METRICS[self._study.metric].of(self._y, predicted, self._reference)[list(targets)]
+
+    def _scores(self, blend: Blend, scores: Floats) -> Floats:
+        """By the job's criterion, for each target."""
+        with np.errstate(all="ignore"):
+            return METRICS[self._study.metric].of(self._y, blend.predictions(scores), self._reference)
