@@ -12,7 +12,7 @@ mkdir -p "$1"
 folder=$(realpath "$1") action=$2
 shift 2
 export WINEPREFIX=$folder/prefix WINEDEBUG=-all WINEDLLOVERRIDES="mscoree=;mshtml=;winedbg.exe=d;ucrtbase=n,b"
-windows=(env -u PYTHONPATH -u VIRTUAL_ENV wine "$folder/venv/Scripts/python.exe")
+windows=(env -u PYTHONPATH -u VIRTUAL_ENV -u PYTHONDONTWRITEBYTECODE wine "$folder/venv/Scripts/python.exe")
 
 if [ ! -d "$folder/prefix" ]; then
     wine wineboot -i
