@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs the last commit on Windows Python, under Wine. From a checkout, with wine, micromamba and uv installed:
+# Runs the last commit on Windows Python, under Wine. It needs wine, binutils-mingw-w64-x86-64, micromamba and uv.
 #
 #   tests/lab/wine.sh FOLDER pytest [ARGUMENT...]    the test suite, or part of it
 #   tests/lab/wine.sh FOLDER job TABLE [OPTION...]   a job with a Linux master and a Windows worker
@@ -7,7 +7,7 @@
 #
 # FOLDER keeps Python, the libraries and a clone, about 3 GB. The first run downloads them.
 set -euo pipefail
-checkout=$(git rev-parse --show-toplevel)
+checkout=$(git -C "$(dirname "$0")" rev-parse --show-toplevel)
 mkdir -p "$1"
 folder=$(realpath "$1") action=$2
 shift 2
@@ -17,6 +17,13 @@ windows=(env -u PYTHONPATH -u VIRTUAL_ENV -u PYTHONDONTWRITEBYTECODE wine "$fold
 if [ ! -d "$folder/prefix" ]; then
     wine wineboot -i
     wine winecfg -v win10
+fi
+random=$folder/prefix/drive_c/windows/system32/bcryptprimitives.dll
+if [ ! -e "$random" ]; then
+    # Libraries written in Rust, such as polars, need this one function, which Wine 8 has under another name.
+    printf 'EXPORTS\nProcessPrng = advapi32.SystemFunction036\n' >"$folder/random.def"
+    x86_64-w64-mingw32-as -o "$folder/empty.o" /dev/null
+    x86_64-w64-mingw32-ld --shared --entry 0 -o "$random" "$folder/empty.o" "$folder/random.def"
 fi
 if [ ! -d "$folder/python" ]; then
     CONDA_OVERRIDE_WIN=10 micromamba create -y -p "$folder/python" -c conda-forge --platform win-64 python=3.12
