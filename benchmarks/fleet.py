@@ -33,6 +33,7 @@ def run(data: Path) -> Iterator[Row]:
     yield thread_overhead()
     yield master_memory()
     yield large_table()
+    yield from many_cells()
 
 
 def speed_up(data: Path, search: str) -> Row:
@@ -109,6 +110,21 @@ def large_table() -> Row:
     return Row(
         "Longest silence while 200 MB reach two workers", longest, LEASE_SECONDS, "the lease", note=note
     )
+
+
+def many_cells() -> Iterator[Row]:
+    """The most memory used for a million rows, in tasks that carry their own."""
+    cells, size = 4000, 40_000
+    table = Dataset(np.random.default_rng(0).random((10**6, 10)), np.zeros((10**6, 1)))
+    with _lab() as lab:
+        processes = {"Master's": [psutil.Process(lab.master.pid)]}
+        processes["A worker's"] = psutil.Process(lab.workers[0].pid).children()
+        most = dict.fromkeys(processes, 0.0)
+        for _ in lab.client.watch(lab.submit_stub(table, cells=cells, size=size)):
+            for name, family in processes.items():
+                most[name] = max(most[name], *(process.memory_info().rss / 1e6 for process in family))
+    for name, megabytes in most.items():
+        yield Row(f"{name} memory, {cells:,} cells", megabytes, cells * size * 8 / 1e6, "all cells", "MB")
 
 
 @contextmanager

@@ -124,6 +124,7 @@ class Client:
     def watch(self, job: JobRef) -> Iterator[JobInfo | None]:
         """The job's status until it is done; None while the master is away. Raises if it ends otherwise."""
         info = job if isinstance(job, JobInfo) else self.status(job)
+        self._reached = True  # the job's description came from it, if through another client
         start, away_since = time.monotonic(), None
         while True:
             try:
