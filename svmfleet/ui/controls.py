@@ -14,8 +14,8 @@ from svmfleet.tables.options import ReadOptions, TableOptions
 
 READING = ReadOptions.__struct_fields__
 MAIN = ("effort", "horizon")
-MORE = ("model", "kernel", "search", "metric", "class_weight", "select_features", "estimate", "folds")
-MORE += ("lags", "season", "time_limit", "seed")
+_MODEL = ("model", "kernel", "search", "metric", "class_weight", "select_features")
+MORE = (*_MODEL, "estimate", "folds", "lags", "season", "time_limit", "seed")
 _ALLOWED = {*TableOptions.__struct_fields__, *MAIN, *MORE}  # none of these is a path or an address
 
 _KINDS: dict[type, str] = {

@@ -3,9 +3,10 @@
 import tomllib
 from functools import lru_cache
 from pathlib import Path, PureWindowsPath
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import msgspec
+import psutil
 from msgspec import Struct
 
 from svmfleet.core.errors import InputError
@@ -30,6 +31,20 @@ class FleetJob(Struct, frozen=True):
         raise InputError(f"The master no longer has job {self.number}.")
 
 
+class Launch(Struct, frozen=True):
+    """A process of `svmfleet ui`. Several may share a folder."""
+
+    pid: int
+    created: float  # tells it from a later process with the same pid
+
+    @classmethod
+    def of(cls, pid: int) -> Self | None:
+        try:
+            return cls(pid, psutil.Process(pid).create_time())
+        except (psutil.Error, ValueError):
+            return None
+
+
 class Record(Struct, frozen=True, kw_only=True):
     """Enough to carry on with a search after a restart. Fields are only added."""
 
@@ -41,6 +56,7 @@ class Record(Struct, frozen=True, kw_only=True):
     job: FleetJob | None = None  # once the master has it
     stopped: Literal["cancelled", "failed"] | None = None
     reason: str = ""
+    launch: Launch | None = None  # the one that is running it
 
 
 class Entry(Struct, frozen=True, kw_only=True):
@@ -50,7 +66,7 @@ class Entry(Struct, frozen=True, kw_only=True):
     started: float
     table: str
     targets: tuple[str, ...]
-    state: Literal["running", "done", "cancelled", "failed", "interrupted"]
+    state: Literal["running", "elsewhere", "done", "cancelled", "failed", "interrupted"]
     reason: str = ""
     expected: str = ""  # the error to expect, in a few words
     on_fleet: bool = False
@@ -84,12 +100,13 @@ def entry(folder: Path) -> Entry | None:
         done = None
     if record is None:
         return done
+    alive = record.launch is not None and record.launch == Launch.of(record.launch.pid)
     return Entry(
         name=folder.name,
         started=record.started,
         table=record.table,
         targets=done.targets if done else record.targets,
-        state="done" if done else record.stopped or "interrupted",
+        state="done" if done else "elsewhere" if alive else record.stopped or "interrupted",
         reason="" if done else record.reason,
         expected=done.expected if done else "",
         on_fleet=record.master is not None,

@@ -1,6 +1,7 @@
 """The page's searches. Each runs on a thread, into a result folder, whether or not a tab is open."""
 
 import logging
+import os
 import shutil
 import threading
 import time
@@ -24,7 +25,7 @@ from svmfleet.running import Fleet, Local
 from svmfleet.ui import tables
 from svmfleet.ui.controls import page_options
 from svmfleet.ui.folder import Missing, PageFolder, inside, only_file
-from svmfleet.ui.records import Entry, FleetJob, Record, entry, read_record, write_record
+from svmfleet.ui.records import Entry, FleetJob, Launch, Record, entry, read_record, write_record
 
 DATA = "data"  # the folder, within a result's, that keeps its table
 _PAUSE_SECONDS = 0.1
@@ -99,7 +100,9 @@ class Runs:
     def resume(self, name: str) -> str:
         with self._lock:
             folder = self.folder.result(name)
-            if self.entry(name).state in ("running", "done") or not (record := read_record(folder)):
+            if self.entry(name).state in ("running", "elsewhere", "done") or not (
+                record := read_record(folder)
+            ):
                 return name
             if record.master not in (None, self.fleet and self.fleet.address):
                 raise InputError(f"This search is on a fleet. Start the page with --master {record.master}.")
@@ -113,7 +116,7 @@ class Runs:
     def delete(self, name: str) -> None:
         with self._lock:
             found = self.entry(name)
-            if found.state == "running":
+            if found.state in ("running", "elsewhere"):
                 raise InputError("Cancel the search before you delete it.")
             if not found.own:
                 raise InputError("The page deletes only the folders that it made.")
@@ -140,7 +143,7 @@ class Runs:
     def _launch(self, folder: Path, record: Record, *, resumes: bool = False) -> str:
         run = _Run(folder, record, resumes)
         with self._lock:
-            self._note(run, stopped=None, reason="")
+            self._note(run, stopped=None, reason="", launch=Launch.of(os.getpid()))
             self._active[folder.name] = run
         threading.Thread(target=self._work, args=(run,), daemon=True).start()
         return folder.name
@@ -151,18 +154,19 @@ class Runs:
             write_record(run.folder, run.record)
 
     def _work(self, run: _Run) -> None:
+        stopped, reason = None, ""
         try:
             (self._run_here if run.record.master is None else self._run_on_fleet)(run)
         except _Stop:
-            self._note(run, stopped="cancelled" if run.cancelled else None)
+            stopped = "cancelled" if run.cancelled else None
         except Exception as error:
             if not isinstance(error, SvmfleetError):
                 logging.getLogger(__name__).exception("The search in %s failed.", run.folder)
-            self._note(run, stopped="failed", reason=explain(error))
-        finally:
-            with self._lock:
-                del self._active[run.folder.name]
-            run.ended.set()
+            stopped, reason = "failed", explain(error)
+        with self._lock:
+            del self._active[run.folder.name]
+            self._note(run, stopped=stopped, reason=reason, launch=None)
+        run.ended.set()
 
     def _run_here(self, run: _Run) -> None:
         while next(other for other in list(self._active.values()) if other.record.master is None) is not run:
@@ -193,8 +197,15 @@ class Runs:
                     raise
                 run.cancelled = True  # by someone else
                 raise _Stop from None
-        stored = running.fetch(info, fleet)
-        Result(Request.unpack(stored.job, stored.data, stored.attachment), stored.finished).save(run.folder)
+        _save(running.fetch(info, fleet), run.folder)
+
+
+def _save(stored: running.Stored, folder: Path) -> None:
+    """With a report, which is how the page shows a result, even if the job was submitted without one."""
+    request = Request.unpack(stored.job, stored.data, stored.attachment)
+    options = structs.replace(request.attachment.options, report=True)
+    request = replace(request, attachment=structs.replace(request.attachment, options=options))
+    Result(request, stored.finished).save(folder)
 
 
 def kept_table(folder: Path) -> Path:

@@ -6,7 +6,7 @@ import os
 import secrets
 import socket
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from waitress import create_server
@@ -48,4 +48,6 @@ def _opener(path: Path, address: str) -> Iterator[Path]:
     try:
         yield path
     finally:
-        path.unlink(missing_ok=True)
+        with suppress(OSError):
+            if address in path.read_text("ascii"):  # and not that of a later launch
+                path.unlink()

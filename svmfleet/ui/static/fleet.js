@@ -46,7 +46,7 @@ function jobCells(job) {
     job.name,
     job.targets.join(", ") + (job.target_count > job.targets.length ? ` and ${job.target_count - job.targets.length} more` : ""),
     job.submitted ? moment(job.submitted) : "",
-    job.state === "running" ? bar(job.fraction, 1, job.waiting_for ? `waiting for ${job.waiting_for}` : stageText(job)) : ended,
+    job.state === "running" ? bar(job.fraction, 1, stageText(job)) : ended,
     job.evaluations.toLocaleString("en"),
     job.best === null ? "" : `${job.metric} ${figure(job.best)}`,
     buttons(ACTIONS[job.state]),

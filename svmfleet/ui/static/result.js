@@ -7,8 +7,9 @@ import { openPredict } from "./predict.js";
 import { act, actionsFor, resultAddress, resultPath, stageText } from "./results.js";
 import { buttons, onAction, update } from "./rows.js";
 
-const STOPPED = {
+const STATES = {
   cancelled: "Cancelled. What it had finished is kept.",
+  elsewhere: "Another svmfleet ui is running this search.",
   interrupted: "The page was stopped before this search had ended. What it had finished is kept.",
 };
 const TABS = { report: openReport, predict: openPredict, explore: openExplore, optimise: openOptimise, keep: openKeep };
@@ -37,7 +38,7 @@ const refresh = polled($("result-view"), async (outdated) => {
     showEntry(entry);
     showTabs();
   });
-  return entry?.state === "done";
+  return !["running", "elsewhere"].includes(entry?.state);
 });
 
 function showEntry(entry) {
@@ -51,7 +52,7 @@ function showEntry(entry) {
     const best = progress.best === null ? "" : `, best score ${figure(progress.best)}`;
     tell($("result-state"), `Now ${stageText(progress)}: ${counted(progress.evaluations, "candidate")} tried${best}. It goes on if you close this tab.`);
   } else {
-    tell($("result-state"), STOPPED[state] ?? reason, state === "failed");
+    tell($("result-state"), STATES[state] ?? reason, state === "failed");
   }
   update($("result-actions"), make("div", {}, buttons(actionsFor(entry))));
 }

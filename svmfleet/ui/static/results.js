@@ -15,10 +15,11 @@ const STAGES = {
 
 export const resultAddress = (name) => `#result/${encodeURIComponent(name)}`;
 export const resultPath = (name) => `results/${encodeURIComponent(name)}`;
-export const stageText = ({ stage, fraction }) => `${STAGES[stage] ?? stage}, ${Math.floor(100 * fraction)}%`;
+export const stageText = ({ stage, fraction, waiting_for }) => `${waiting_for ? `waiting for ${waiting_for}` : (STAGES[stage] ?? stage)}, ${Math.floor(100 * fraction)}%`;
 
 export function actionsFor({ state, own }) {
   if (state === "running") return ["cancel"];
+  if (state === "elsewhere") return [];
   return [...(state === "done" ? [] : ["resume"]), ...(own ? ["delete"] : [])];
 }
 
@@ -34,7 +35,7 @@ function cells(entry) {
     make("a", { href: resultAddress(name), title: name }, table || name),
     targets.join(", "),
     moment(started),
-    progress ? bar(progress.fraction, 1, stageText(progress)) : reason ? make("span", { className: "error" }, `${state}: ${reason}`) : state,
+    progress ? bar(progress.fraction, 1, stageText(progress)) : reason ? make("span", { className: "error" }, `${state}: ${reason}`) : state === "elsewhere" ? "running in another svmfleet ui" : state,
     expected,
     buttons(actionsFor(entry)),
   ];

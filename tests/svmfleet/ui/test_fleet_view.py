@@ -40,7 +40,15 @@ def test_it_follows_and_manages_a_fleet_and_never_gets_the_token(page, served, r
             job(page, 1).get_by_role("button", name="Delete").click()
             expect(page.locator("#jobs")).to_have_text("The master has no jobs.")
 
-            lab.command("submit", data, "--target=yield_pct", "--search=random", "--budget=2", "--detach")
+            lab.command(
+                "submit",
+                data,
+                "--target=yield_pct",
+                "--search=random",
+                "--budget=2",
+                "--no-report",
+                "--detach",
+            )
             job(page, 2).get_by_role("button", name="Open").click()
             expect(page.frame_locator("#report").locator("h1")).to_have_text("A model of yield_pct")
             assert not any(lab.token in f"{r.text()}{r.headers}" for r in list(responses))
@@ -73,7 +81,7 @@ def test_a_search_that_fails_on_the_fleet_says_why_among_the_results(page, serve
             expect(page.locator("#result-state.error")).to_contain_text(lab.address)
             lab.start_master()
             page.get_by_role("button", name="Resume").click()
-            expect(page.locator("#result-state")).to_contain_text("waiting for the fleet")
+            expect(page.locator("#result-state")).to_contain_text("waiting for a worker")
             page.get_by_role("button", name="Cancel").click()
             expect(page.locator("#result-state")).to_contain_text("Cancelled")
             assert lab.client.status(1).state == "cancelled"

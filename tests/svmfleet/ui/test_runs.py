@@ -31,6 +31,16 @@ def test_searches_take_turns_and_are_cancelled_resumed_and_deleted(ui, reactor):
     assert not (ui.folder / first).exists()
 
 
+def test_a_second_launch_leaves_the_first_ones_search_alone(ui, served, reactor):
+    name = ui.start(reactor, **LONG)
+    with served(folder=ui.folder) as second:
+        second.ask(f"results/{name}/resume", {})
+        assert second.ask(f"results/{name}")["state"] == "elsewhere"
+        assert second.call(f"results/{name}/delete", {})[0] == 422
+        ui.ask(f"results/{name}/cancel", {})
+        assert ui.ended(name)["state"] == second.ask(f"results/{name}")["state"] == "cancelled"
+
+
 def test_a_search_that_would_be_refused_leaves_no_folder(ui):
     before = set(ui.folder.iterdir())
     status, answer = ui.call("results", {"upload": ui.upload("a,y\n1,2\n3,4\n"), "options": {"target": "z"}})
