@@ -13,8 +13,8 @@ from svmfleet.options.definitions import Options, describe, make_options
 from svmfleet.tables.options import ReadOptions, TableOptions
 
 READING = ReadOptions.__struct_fields__
-MAIN = ("effort", "horizon")
-_MODEL = ("model", "kernel", "search", "metric", "class_weight", "select_features")
+MAIN = ("task", "effort", "horizon")
+_MODEL = ("model", "kernel", "blend", "search", "metric", "class_weight", "select_features")
 MORE = (*_MODEL, "estimate", "folds", "lags", "season", "time_limit", "seed")
 _ALLOWED = {*TableOptions.__struct_fields__, *MAIN, *MORE}  # none of these is a path or an address
 
@@ -45,6 +45,7 @@ _REWORDED: dict[str, dict[str, Any]] = {
     },
     "kernel": {"help": "The family of curves."},
     "metric": {"label": "Criterion", "help": "What the search makes best. Some are for classes alone."},
+    "task": {"help": "Regression is for amounts, and classes for kinds."},
     "search": {"help": "How candidates are chosen."},
 }
 

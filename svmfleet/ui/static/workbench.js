@@ -74,7 +74,7 @@ function showReadout() {
     facts["Support vectors"] = fit.support.length;
     Object.assign(facts, byClass() ? { Accuracy: figure(accuracy, 3) } : { "R²": figure(r2), RMSE: figure(rmse, 3) });
     facts[`Cross-validated ${byClass() ? "accuracy" : "R²"}`] = figure(fit.held_out, byClass() ? 3 : 4);
-    if (!byClass()) facts.Tube = `± ${figure(fit.tube, 3)}`;
+    if ($("model").value.endsWith("svr")) facts.Tube = `± ${figure(fit.tube, 3)}`;
     facts["Fit time"] = `${figure(1000 * fit.seconds, 2)} ms`;
   }
   $("readout").replaceChildren(...Object.entries(facts).map(([name, value]) => make("div", {}, make("dt", {}, name), make("dd", {}, value))));

@@ -45,7 +45,7 @@ function curve({ x, y, tube }) {
   const edge = (side) => ({ x, y: y.map((value) => value + side * tube), mode: "lines", line: { width: 1, color: "#8fb1da" } });
   return [
     edge(-1),
-    { ...edge(1), name: "Tube", sign: "▬", fill: "tonexty", fillcolor: "rgba(31, 99, 181, 0.13)" },
+    { ...edge(1), name: "Tube", sign: tube && "▬", fill: "tonexty", fillcolor: "rgba(31, 99, 181, 0.13)" },
     { x, y, name: "Curve", sign: "━", mode: "lines", line: { width: 2.5, color: COLOURS[0] } },
   ];
 }

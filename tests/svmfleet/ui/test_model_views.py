@@ -48,7 +48,7 @@ def answer_for_workbook(page):
 
 
 def answer_for_classes(page):
-    page.get_by_role("button", name="svc", exact=True).click()
+    page.get_by_role("button", name="classes", exact=True).click()
     page.get_by_role("button", name="point", exact=True).click()
 
 
@@ -60,7 +60,7 @@ def answer_for_series(page):
 
 CASES = {
     "workbook": (workbook, answer_for_workbook, "--sheet new", "--target yield,cost", "--keep 1-4"),
-    "classes": (classes, answer_for_classes, "--decimal point", "--target kind --model svc", "--keep 1-3"),
+    "classes": (classes, answer_for_classes, "--decimal point", "--target kind --task classes", "--keep 1-3"),
     "series": (
         series,
         answer_for_series,

@@ -42,6 +42,16 @@ def test_the_curve_the_tube_and_the_support_vectors_are_libsvms(call, model, ora
     assert fit["tube"] == pytest.approx(misses[fit["support"]].min(), abs=0.05)
 
 
+def test_the_least_squares_curve_solves_its_linear_system(call):
+    _, fit = call("/fit", BENCH | {"model": "ls-svm", "params": {"C": 10, "gamma": 2}, "view": [0, 9, 0, 1]})
+
+    def kernel(x):
+        return np.c_[np.exp(-2 * np.subtract.outer(x, X) ** 2 / X.var()), np.ones(len(x))]
+
+    system = np.r_[kernel(X) + np.eye(40, 41) / 10, [[*np.ones(40), 0]]]
+    assert fit["y"] == pytest.approx(kernel(fit["x"]) @ np.linalg.solve(system, [*Y, 0]), abs=0.01)
+
+
 def test_the_regions_are_libsvms_and_keep_the_points_own_classes(call):
     kinds = np.where(Y > 105, 1, np.where(X > 5, 4, 5))
     points = [[x, y, kind] for x, y, kind in zip(X, Y, kinds.tolist(), strict=True)]
@@ -58,13 +68,9 @@ def test_tuning_beats_a_poor_start(call):
 
 
 def test_tuning_keeps_a_setting_that_the_search_cannot_beat(call):
-    """The search's degrees end at 4."""
-    points = [[x, y, None] for x, y in zip(X, np.polynomial.Chebyshev.basis(6, [0, 9])(X), strict=True)]
-    bench = BENCH | {
-        "points": points,
-        "kernel": "poly",
-        "params": {"C": 100, "degree": 6, "coef0": 1, "epsilon": 0.05},
-    }
+    """Two far stretches of a wave need a gamma beyond the search's range."""
+    points = [[x + far, np.sin(x), None] for x in X for far in (0, 10_000)]
+    bench = BENCH | {"points": points, "params": {"C": 10, "gamma": 1e7, "epsilon": 0.05}}
     _, tuned = call("/tune", bench)
     assert not tuned["better"] and tuned["score"] == call("/fit", bench)[1]["held_out"] > 0.9
 
