@@ -18,7 +18,7 @@ from svmfleet.core.model_kinds import MODELS, is_paired
 from svmfleet.core.strategy import Strategy, gather
 from svmfleet.core.tasks.types import Fit, Fitted, Study
 
-_MOST_FOLDS = 10
+MOST_FOLDS = 10
 _ENOUGH_ROWS = 4000  # judged; further folds would hardly change the weights
 _TILTS = 9  # tried for a criterion that may want rare classes favoured
 
@@ -58,7 +58,7 @@ class Judge:
         self.scope = Sides(scope, rows, rows[:0])
         self.closed = closed and fold_kind(data).partition
         self._sample = sample if sample < len(rows) else 0
-        count = fold_count(data, rows, min(study.folds, _MOST_FOLDS), scope.gap)
+        count = fold_count(data, rows, min(study.folds, MOST_FOLDS), scope.gap)
         self.folds: list[Sides] = []
         for index in reversed(range(count)):
             if self.closed or sum(len(fold.validation) for fold in self.folds) < _ENOUGH_ROWS:

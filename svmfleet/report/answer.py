@@ -2,16 +2,30 @@
 
 from collections.abc import Iterator
 
+from svmfleet.core.cells import Cells
 from svmfleet.core.model import Member
+from svmfleet.core.model_kinds import MODELS
 from svmfleet.report.blocks import Section, TextTable
-from svmfleet.report.words import KERNEL_NAMES, MODEL_NAMES, SYMBOLS, scalar_parameters, targets_of
+from svmfleet.report.words import (
+    KERNEL_NAMES,
+    MODEL_NAMES,
+    NAMED,
+    SYMBOLS,
+    joined,
+    kernel_of,
+    scalar_parameters,
+    targets_of,
+    terms,
+)
 from svmfleet.results import sentences
 from svmfleet.results.error_table import error_rows, figure
 from svmfleet.results.findings import Findings
+from svmfleet.results.members import support_count
 from svmfleet.results.summary import Errors
 from svmfleet.results.trials import dropped_features
 from svmfleet.tables.wording import listed
 
+_MEMBERS = 12
 _HOW_TO_ESTIMATE = " A search with --estimate measures it."
 
 
@@ -42,24 +56,51 @@ def _errors(errors: dict[str, Errors]) -> TextTable:
 
 
 def _model(result: Findings) -> Section:
-    job, summary = result.request.job, result.facts
-    facts = [_facts(result, member) for member in result.outcome.model.members]
-    head = [
-        name for name in dict.fromkeys(name for row in facts for name in row) if name != "Support vectors"
+    summary, members = result.facts, result.outcome.model.members
+    titles = joined(dict.fromkeys(MODEL_NAMES[m.candidate.model(result.request.job.model)] for m in members))
+    fitted = f"fitted on all {summary.rows:,} rows by {titles}"
+    if summary.best.blended:
+        text = [f"A weighted average of {len(members)} models, each {fitted}."]
+    else:
+        text = [f"{fitted[0].upper()}{fitted[1:]}."]
+    if learned := any(member.candidate.recipe for member in members):
+        text += ["Kernels were learned from the data.", *terms(result)]
+    else:
+        text.append("The parameters mean what they do in LIBSVM, on the scaled data.")
+    table = _members(result) if learned or summary.best.blended else _parameters(result)
+    return Section("Chosen model", " ".join([*text, *sentences.search_score(summary)]), [table])
+
+
+def _members(result: Findings) -> TextTable:
+    members, weights = result.facts.best.members, result.outcome.model.blend.weights
+    schema = result.request.attachment.schema
+    head, shares = ["Weight" if weights.shape[1] == 1 else "Mean weight"], weights.mean(axis=1, keepdims=True)
+    if 1 < len(schema.targets) <= NAMED and schema.outputs == schema.targets:
+        head, shares = [f"Weight for {target}" for target in schema.targets], weights
+    mixed = len({member.model for member in members}) > 1
+    rows = [
+        [f"{member.model}, " * mixed + kernel_of(member), *(f"{share:.0%}" if share else "" for share in own)]
+        for member, own in zip(members, shares, strict=True)
     ]
-    head.append("Support vectors")
-    text = (
-        f"{MODEL_NAMES[job.model]}, fitted on all {summary.rows:,} rows. The parameters mean what they do in"
-        f" LIBSVM, on the scaled data. {' '.join(sentences.search_score(summary))}"
-    )
-    return Section(
-        "Chosen model", text, [TextTable(head, [[row.get(n, "") for n in head] for row in facts], 2)]
-    )
+    if lighter := len(rows[_MEMBERS:]):
+        rows[_MEMBERS:] = [
+            [f"{lighter:,} more", *(f"{share:.0%}" for share in shares[_MEMBERS:].sum(axis=0))]
+        ]
+    return TextTable(["Member", *head], rows)
+
+
+def _parameters(result: Findings) -> TextTable:
+    model = result.outcome.model
+    facts = [_facts(result, member) for member in model.members]
+    head = list(dict.fromkeys(name for row in facts for name in row))
+    head.sort(key=lambda name: name == "Support vectors")
+    return TextTable(head, [[row.get(name, "") for name in head] for row in facts], 2)
 
 
 def _facts(result: Findings, member: Member) -> dict[str, str]:
     candidate = member.candidate
     dropped = dropped_features(candidate, result.request.attachment.schema)
+    every_row = MODELS[candidate.model(result.request.job.model)].least_squares
     return {
         "Target": targets_of(result, member.targets),
         "Kernel": KERNEL_NAMES.get(candidate.kernel, candidate.kernel)
@@ -69,5 +110,6 @@ def _facts(result: Findings, member: Member) -> dict[str, str]:
             for name, value in scalar_parameters(candidate, result.request.job).items()
         },
         **({"Features left out": listed(dropped)} if dropped else {}),
-        "Support vectors": f"{len(member.support):,}",
+        **({"Cells": f"{len(member.bias):,}"} if isinstance(member, Cells) else {}),
+        **({} if every_row else {"Support vectors": f"{support_count(member):,}"}),
     }

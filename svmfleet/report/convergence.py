@@ -10,7 +10,7 @@ import numpy as np
 from svmfleet.core.candidate import Trial
 from svmfleet.report.blocks import Chart, Section, Spec
 from svmfleet.report.plotting import MOST_CHARTS, STAR, axis, first_of, spaced
-from svmfleet.report.words import about_search_scores, targets_of
+from svmfleet.report.words import about_search_scores, targets_of, tuned_trials
 from svmfleet.results.findings import Findings
 
 K = TypeVar("K", bound=Hashable)
@@ -23,18 +23,26 @@ _LEGENDS = 4  # with more charts than this, there is no room for them
 
 
 def sections(result: Findings) -> Iterator[Section]:
-    searches = _grouped(list(enumerate(result.outcome.trials)), lambda trial: trial.targets)
-    winners = {trial.targets: trial for trial in result.outcome.best}
+    trials, best = tuned_trials(result)
+    if len(trials) < 2:
+        return
+    searches = _grouped(list(enumerate(trials)), lambda trial: trial.targets)
+    winners = {trial.targets: trial for trial in best}
     charts = [
         _chart(result, searches[targets], winners.get(targets), len(searches))
         for targets in sorted(searches, key=lambda targets: targets not in winners)[:MOST_CHARTS]
     ]
     text = (
-        f"{about_search_scores(result)} A dot is one trial, in the order of trials.csv, a line is the best so"
-        " far, and a star is the chosen model."
+        f"{about_search_scores(result)} A dot is one trial, in the order of trials.csv, and a line is the"
+        " best so far."
     )
-    if not all(trial.full for trial in result.outcome.trials):
+    if best:
+        text += " A star is the chosen model."
+    if not all(trial.full for trial in trials):
         text += " Dotted lines follow screenings, on fewer rows or folds or at a looser tolerance."
+        text += (
+            " Their scores do not compare with the full ones, and may look better than the chosen model's."
+        )
     yield Section("Convergence", text + first_of(MOST_CHARTS, len(searches), "searches"), charts=charts)
 
 
@@ -73,7 +81,7 @@ def _chart(result: Findings, trials: Numbered, winner: Trial | None, searches: i
 
 
 def _same(trial: Trial, winner: Trial | None) -> bool:
-    return winner is not None and trial.full and trial.candidate == winner.candidate
+    return winner is not None and (trial.full, trial.candidate) == (winner.full, winner.candidate)
 
 
 def _scale(trials: list[Trial], winner: Trial | None) -> Spec:

@@ -38,13 +38,14 @@ _TIED = (
 
 def sections(result: Findings) -> Iterator[Section]:
     data, schema = result.request.data, result.request.attachment.schema
-    if schema.forecast or schema.classes:
+    names, predict = _outputs(result)
+    if not names:
         return
-    names, predict = schema.targets, result.outcome.model.predict
     each = int(np.clip(_CURVES // len(names), 2, 5))
-    leading = [_leading(result.relevance, each) for _ in names[:MOST_CHARTS]]
+    relevance = np.broadcast_to(result.target_relevance, (len(names), data.x.shape[1]))
+    leading = [_leading(own, each) for own in relevance[:MOST_CHARTS]]
     effects = _Effects(predict, data, schema, leading)
-    about = _ABOUT + first_of(MOST_CHARTS, len(names), "targets")
+    about = _ABOUT + first_of(MOST_CHARTS, len(names), "classes" if schema.classes else "targets")
     if len(effects.x) < len(data.x):
         about += f" A sample of {len(effects.x):,} rows was used."
     if tied := [schema.features[feature] for feature in effects.curves if effects.ties.holds(feature)]:
@@ -53,6 +54,17 @@ def sections(result: Findings) -> Iterator[Section]:
         if charts := effects.charts(output, features):
             yield Section(f"Effects on {name}", about, charts=charts, small=True)
             about = ""
+
+
+def _outputs(result: Findings) -> tuple[list[str], Predict]:
+    """The targets or the classes' probabilities; of two classes, the rarer's. A forecast has none."""
+    model, schema = result.outcome.model, result.request.attachment.schema
+    if not schema.classes:
+        return [] if schema.forecast else list(schema.targets), model.predict
+    sizes = np.bincount(result.request.data.y[:, 0].astype(np.int64), minlength=model.classes)
+    codes = [int(sizes.argmin())] if model.classes == 2 else list(range(model.classes))
+    names = [f"the probability that {schema.targets[0]} is {schema.classes[code]}" for code in codes]
+    return names if model.blend.calibration else [], lambda x: np.asarray(model.probabilities(x))[:, codes]
 
 
 class _Effects:

@@ -6,38 +6,57 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from svmfleet.core.candidate import UNSOLVED, Trial
+from svmfleet.core.candidate import UNSOLVED, Trial, least
 from svmfleet.core.data import Floats, Ints
 from svmfleet.core.metrics import METRICS
 from svmfleet.report.blocks import Chart, Section, Spec
 from svmfleet.report.plotting import BLUE, GREY, MOST_CHARTS, STAR, axis, first_of
-from svmfleet.report.words import KERNEL_NAMES, SYMBOLS, about_search_scores, scalar_parameters, targets_of
+from svmfleet.report.words import (
+    KERNEL_NAMES,
+    SYMBOLS,
+    about_search_scores,
+    scalar_parameters,
+    targets_of,
+    tuned_trials,
+)
 from svmfleet.results.findings import Findings
 
 _CELLS = 30  # along each axis of a map; of the trials in one cell, the best is drawn
 _CROSS = {"symbol": "x-thin", "size": 7, "line": {"color": GREY, "width": 1.5}}
+_NOT_THE_BEST = (
+    " Where it is not the best point, the others' lead was within the noise of the folds, or did not last on"
+    " more rows and folds."
+)
 
 
 def sections(result: Findings) -> Iterator[Section]:
     """A chart for each set of trials whose scores and parameters compare, the winners' first."""
-    winners = {(trial.targets, trial.candidate.kernel): trial for trial in result.outcome.best}
+    trials, best = tuned_trials(result)
     groups = defaultdict(list)
-    for trial in result.outcome.trials:
+    for trial in trials:
         groups[trial.targets, trial.candidate.kernel, trial.full, trial.rows].append(trial)
-    charts = [
-        _map(result.metric, _title(result, groups[key][0]), groups[key], varied, winners.get(key[:2]))
-        for key in sorted(groups, key=lambda key: key[:2] not in winners)
-        if (varied := _varied(result, groups[key]))
+    # A star has the chosen candidate's score among those very trials. Its full score would not compare.
+    chosen = {(trial.targets, trial.candidate) for trial in best}
+    maps = [
+        (own, varied, least(trial for trial in own if (trial.targets, trial.candidate) in chosen))
+        for own in groups.values()
+        if (varied := _varied(result, own))
     ]
+    maps.sort(key=lambda found: found[2] is None)
+    stars = [(star, own) for own, _, star in maps if star]
     text = (
         f"{about_search_scores(result)} Where trials differ in other ways too, the best is drawn."
-        " A star marks the chosen model."
-        + f" A cross {_unscored(result.outcome.trials)}."
-        * any(t.status != "ok" for t in result.outcome.trials)
-        + first_of(MOST_CHARTS, len(charts), "charts")
+        + " A star marks the chosen model." * bool(stars)
+        + _NOT_THE_BEST * any(star.loss > min(trial.loss for trial in own) for star, own in stars)
+        + f" A cross {_unscored(trials)}." * any(trial.status != "ok" for trial in trials)
+        + first_of(MOST_CHARTS, len(maps), "charts")
     )
+    charts = [
+        _map(result.metric, _title(result, own[0]), own, varied, star)
+        for own, varied, star in maps[:MOST_CHARTS]
+    ]
     if charts:
-        yield Section("Score over the parameters", text, charts=charts[:MOST_CHARTS])
+        yield Section("Score over the parameters", text, charts=charts)
 
 
 def _unscored(trials: Sequence[Trial]) -> str:

@@ -6,7 +6,17 @@ import msgspec
 from jinja2 import Environment, StrictUndefined
 
 from svmfleet.options.request import Request
-from svmfleet.report import answer, convergence, effects, forecasts, landscape, methods, predictions, shares
+from svmfleet.report import (
+    answer,
+    candidates,
+    convergence,
+    effects,
+    forecasts,
+    landscape,
+    methods,
+    predictions,
+    shares,
+)
 from svmfleet.report.blocks import Section
 from svmfleet.report.plotting import ASSETS, plotly_js
 from svmfleet.report.words import targets_of
@@ -18,6 +28,7 @@ _PARTS = (
     effects.sections,
     shares.features,
     predictions.sections,
+    candidates.sections,
     landscape.sections,
     convergence.sections,
     shares.work,

@@ -1,13 +1,17 @@
 """The names that a reader knows things by. A kernel or search not listed here goes by its own."""
 
-from svmfleet.core.candidate import Candidate
+from collections.abc import Iterable, Iterator
+
+from svmfleet.core.candidate import Candidate, Trial
 from svmfleet.core.jobs.job import Job
 from svmfleet.core.metrics import METRICS
 from svmfleet.core.model_kinds import MODELS
 from svmfleet.results.findings import Findings
+from svmfleet.results.summary import BlendMember
 from svmfleet.results.trials import parameters
 from svmfleet.tables.wording import listed
 
+NAMED = 4  # with more targets or models than this, a sentence or a row does not name each
 MODEL_NAMES = {name: kind.title for name, kind in MODELS.items()}
 KERNEL_NAMES = {"rbf": "RBF", "matern": "Matérn 3/2", "poly": "polynomial", "imq": "inverse multiquadric"}
 SYMBOLS = {
@@ -33,6 +37,15 @@ def scalar_parameters(candidate: Candidate, job: Job) -> dict[str, float]:
     return {name: value for name, value in parameters(candidate, job).items() if name != "widths"}
 
 
+def tuned_trials(result: Findings) -> tuple[list[Trial], list[Trial]]:
+    """The trials that moved over parameters, and the winners among them. Learned kernels have none."""
+    outcome = result.outcome
+    if any(trial.candidate.recipe for trial in outcome.best):
+        return [], []
+    trials = [trial for trial in outcome.trials if not trial.candidate.recipe]
+    return trials, [] if result.facts.best.blended else list(outcome.best)
+
+
 def about_search_scores(result: Findings) -> str:
     better = "higher" if METRICS[result.metric].higher_is_better else "lower"
     return f"These are search scores ({result.metric}, {better} is better), not the error to expect."
@@ -42,3 +55,32 @@ def targets_of(result: Findings, targets: tuple[int, ...]) -> str:
     schema = result.request.attachment.schema
     names = list(schema.by_target(targets))
     return f"{len(names)} targets" if len(names) == len(schema.targets) > 3 else listed(names)
+
+
+def kernel_of(member: BlendMember) -> str:
+    """Its description, without the model's name."""
+    text = member.description.removeprefix(f"{member.model}, ")
+    return text.replace(f"{member.kernel} kernel", f"{KERNEL_NAMES.get(member.kernel, member.kernel)} kernel")
+
+
+def terms(result: Findings) -> Iterator[str]:
+    """What the words in the members' descriptions mean."""
+    members = result.outcome.model.members
+    learned = [
+        (member, recipe) for member in members if (recipe := member.candidate.recipe) and recipe.curved
+    ]
+    if learned:
+        trends = [member.candidate.trend > 0 for member, _ in learned]
+        trend = f", {'' if all(trends) else 'in some members '}plus a linear trend" * any(trends)
+        yield f"A smooth kernel is the inverse multiquadric of a learned distance between rows{trend}."
+    if any(member.transform.ranks for member in members):
+        yield "A rough one also counts the differences between the features' ranks, so it can follow steps."
+    if any(recipe.whitened for _, recipe in learned):
+        yield "Whitened components are principal components of equal variance."
+    if any(member.candidate.preprocessing.unskew for member in members):
+        yield "Long tails are those of strongly skewed features, compressed by an inverse hyperbolic sine."
+
+
+def joined(items: Iterable[str]) -> str:
+    *first, last = items
+    return f"{', '.join(first)} and {last}" if first else last

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import expit
 
 import svmfleet
 from svmfleet.core.model import Predictor
@@ -91,6 +92,22 @@ def test_the_report_shows_a_tuned_models_effects_in_the_targets_units_ahead_of_t
         ("p (50% of rows)", -1.5),
     ]
     assert charts["a (across) with b (up)"].traces[0]["type"] == "contour"
+
+
+def test_each_target_gets_its_own_leading_features(read):
+    x = np.random.default_rng(0).uniform(-1, 1, (150, 12))
+    y = pd.DataFrame({"u": x[:, :6].sum(axis=1), "v": x[:, 11]})
+    report = read(svmfleet.tune(pd.DataFrame(x).add_prefix("f"), y, kernel="linear", estimate=False))
+    assert [chart.title for chart in report["Effects on v"].charts] == ["f11"]
+
+
+def test_classes_get_the_effects_on_the_rarer_ones_probability(read):
+    rng = np.random.default_rng(0)
+    x = rng.uniform(-2, 2, (400, 2))
+    y = pd.Series(np.where(rng.random(400) < expit(3 * x[:, 0] - 2), "bad", "good"), name="part")
+    report = read(svmfleet.tune(x, y, effort="quick"))
+    line = report["Effects on the probability that part is bad"].charts[0].traces[0]
+    assert line["y"] == pytest.approx(expit(3 * np.array(line["x"]) - 2), abs=0.15)
 
 
 @pytest.mark.parametrize(("rows", "features"), [(3000, 8), (1100, 400)])

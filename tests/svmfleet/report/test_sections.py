@@ -97,7 +97,7 @@ def test_screenings_and_failures_are_kept_apart_from_what_could_win(read, waves,
     assert (crosses["x"], star["x"]) == ([1e9], [result.best_params["C"]])
     lines = [trace for trace in report["Convergence"].charts[0].traces if trace["mode"] == "lines"]
     assert {line["line"]["dash"]: line["y"][-1] for line in lines} == {"solid": result.best_score, "dot": 0}
-    assert "made up 2 of the trials" in report["Methods"].text
+    assert "were 2 of the trials" in report["Methods"].text
     assert "In 1 trial the solver did not converge" in report["Methods"].text
 
 
@@ -109,6 +109,34 @@ def test_the_default_search_shows_its_screenings_and_marks_each_winner(read, wav
     for chart, best in zip(curves, result.outcome.best, strict=False):
         assert [t["y"] for t in chart.traces if t.get("marker", {}).get("symbol") == "star"] == [[best.score]]
     assert all(any(trace["mode"] == "lines" for trace in chart.traces) for chart in curves)
+
+
+def test_a_blend_lists_its_members_and_has_no_maps_of_parameters(read, waves):
+    report = read(result := svmfleet.tune(*waves(80), estimate=False))
+    assert not {"Score over the parameters", "Convergence"} & report.keys()
+    assert "weighted average" in report["Chosen model"].text and "LIBSVM" not in report["Chosen model"].text
+    members = result.summary["best"]["members"]
+    assert [row[1:] for row in report["Chosen model"].tables[0].rows] == [
+        [f"{member['weights'][t]:.0%}" if t in member["weights"] else "" for t in ("y1", "y2")]
+        for member in members
+    ]
+    blend, *tried = report["Candidates tried"].tables[0].rows
+    assert list(map(float, blend[2:])) == pytest.approx(result.outcome.target_scores, rel=1e-3)
+    assert len(tried) == len(result.trials) and sum(row[1] == "yes" for row in tried) == len(members)
+
+
+def test_a_star_has_the_score_of_the_chosen_models_own_screening(read, waves):
+    params = {"C": 1, "gamma": [0.1, 1], "epsilon": 0.1}
+    result = svmfleet.tune(*waves(40), search="grid", params=params, estimate=False)
+    rough = {"full": False, "rows": 20}
+    screened = [
+        variant(result, {}, **rough, score=0.002, loss=0.002),
+        variant(result, {"gamma": 9}, **rough, score=0.001, loss=0.001),
+    ]
+    section = read(with_trials(result, screened))["Score over the parameters"]
+    assert [chart.traces[-1]["y"] for chart in section.charts] == [[result.best_score], [0.002]]
+    assert "Where it is not the best point" in section.text
+    assert "not the best" not in read(result)["Score over the parameters"].text
 
 
 def test_each_island_has_its_own_line(read, waves):
@@ -158,17 +186,17 @@ def test_a_forecast_is_drawn_over_time_beside_the_last_value(read, small, tmp_pa
         ({"folds": 3, "seed": 7}, ["shuffled 3-fold", "seed 7"], ["5-fold"]),
         ({"group": np.arange(48) % 4}, ["of 4-fold", "no group split", "unseen groups"], ["shuffled"]),
         ({"folds": np.arange(48) % 3}, ["3 predefined splits"], ["5-fold"]),
-        ({"scale_x": "none", "scale_y": "none"}, ["not scaled"], ["standardised", "such step"]),
+        ({"scale_x": "none", "scale_y": "none"}, ["not scaled"], ["standardised"]),
         ({"scale_x": "minmax:0:1", "pca": 0.9}, ["[0, 1]", "90% of their variance"], ["were standardised,"]),
         (
             {"outputs": "shared-bias", "weight": np.arange(1, 49)},
             ["one bias", "given weight"],
             ["a bias each"],
         ),
-        ({"select_features": True}, ["backward selection", "1 feature left out"], []),
+        ({"select_features": True}, ["Backward selection left out 1 feature"], []),
         (
             {"metric": "mae", "test": (np.eye(3), np.eye(3, 2))},
-            ["mean absolute", "table of 3 rows"],
+            ["mean absolute", "On 3 test rows"],
             ["squared"],
         ),
     ],
