@@ -138,7 +138,7 @@ class Pantry:
             recipe = structs.replace(recipe, rough=False, trend=not recipe.curved)
         if self._single:
             recipe = structs.replace(recipe, widths=False, whitened=0, mixed=0)
-        warped = self._skewed_y[list(targets)].mean() >= 0.5
+        warped = bool(self._skewed_y[list(targets)].mean() >= 0.5)
         unskew = kind.unskew and self._skewed_x and (warped or kind.power == 1)
         how = structs.replace(how, unskew=unskew, target_power=kind.power if warped else 1.0)
         return structs.replace(self._base, recipe=recipe, preprocessing=how)
