@@ -54,7 +54,7 @@ JOBS = {
     },
     "a wild target": {"target": "slip", "effort": "quick"},
     "groups": {"group": "batch", "weight": "w", "effort": "quick", "estimate": True},
-    "given folds": {"folds": "batch", "effort": "quick"},
+    "given folds": {"folds": np.arange(ROWS) % 3, "effort": "quick"},
     "time": {"time_column": "t", "recency": True, "effort": "quick", "estimate": True},
     "forecast": FORECAST | {"effort": "quick", "estimate": True},
     "forecast by grid": FORECAST | GRID,
@@ -71,13 +71,8 @@ JOBS = {
     "shared bias": {"target": "y,z", "outputs": "shared-bias", "scale_x": "minmax", "pca": 2, **GRID},
     "separate": {"target": "y,z", "outputs": "separate", "model": "nu-svr", "scale_y": "none", **GRID},
     "many targets": {"target": "m0,m1,m2,m3,m4", "outputs": "separate", "model": "ls-svm", **GRID},
-    "blended islands": {
-        "search": "ga",
-        "settings": {"islands": 3},
-        "budget": 40,
-        "blend": True,
-        "estimate": False,
-    },
+    "islands": {"search": "ga", "settings": {"islands": 3}, "budget": 40, "estimate": False},
+    "a fixed kernel, blended": {"kernel": "rbf", "blend": True, "features": "a,b,tail", "estimate": False},
 }
 
 
@@ -112,12 +107,12 @@ def test_each_sentence_is_true(ran):
             (check, m) for form, check in CLAIMS if (m := re.fullmatch(form + r"\.", sentence))
         ]
         assert check(ran, *match.groups()), sentence
-    text = " ".join(said)
+    text = " ".join(said).lower()
     for words, holds in {
         "weighted average": len(ran.members) > len(ran.model.blend.weights[0]),
         "marginal likelihood": any(member.candidate.recipe for member in ran.model.members),
         "blank numbers": np.isnan(ran.data.x).any(),
-        "Cells are": any(member["cells"] > 1 for member in ran.members),
+        "cells are": any(member["cells"] > 1 for member in ran.members),
         "held out": ran.json["estimate"],
         "time limit": "time_limit" in ran.options,
         "far from all": ran.options["target"] == "slip",
@@ -385,7 +380,8 @@ CLAIMS = [
     ),
     (r"Kernels and penalties were learned by .* process(?:, on sets of at most (\d+) rows)?", blocks),
     (
-        r"Held-out predictions came from (?:leaving out each (.+?) in turn(?: for .* otherwise from )?)?(.+)?",
+        r"Held-out predictions came from "
+        r"(?:leaving out each (.+?) in turn(?: for .* otherwise from )?)?(.+)?",
         judged,
     ),
     (r"The (?:members were chosen and weighted|choice was made) by the (.+) of these, .*", loss),
@@ -421,8 +417,8 @@ CLAIMS = [
     (r"The search included weights that favour later rows", lambda r: "recency" in r.options),
     (r"The job had a time limit of (\S+) s", lambda r, seconds: near(seconds, r.options["time_limit"])),
     (
-        r"To estimate the error on (.+), (?:the last period|one set of rows|each of \D*(\d+) \D+) was (?:in turn )?"
-        r"held out, and predicted after the whole search and fit were repeated on (.+)",
+        r"To estimate the error on (.+), (?:the last period|one set of rows|each of \D*(\d+) \D+) was "
+        r"(?:in turn )?held out, and predicted after the whole search and fit were repeated on (.+)",
         estimated,
     ),
     (
