@@ -2,17 +2,18 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from svmfleet.core.cells import Cells
 from svmfleet.core.model import Member
 from svmfleet.core.model_kinds import MODELS
 from svmfleet.report.blocks import Section, TextTable
 from svmfleet.report.words import (
     KERNEL_NAMES,
-    MODEL_NAMES,
-    NAMED,
     SYMBOLS,
-    joined,
-    kernel_of,
+    each_target_fits,
+    member_kinds,
+    models_of,
     scalar_parameters,
     targets_of,
     terms,
@@ -25,7 +26,6 @@ from svmfleet.results.summary import Errors
 from svmfleet.results.trials import dropped_features
 from svmfleet.tables.wording import listed
 
-_MEMBERS = 12
 _HOW_TO_ESTIMATE = " A search with --estimate measures it."
 
 
@@ -57,12 +57,8 @@ def _errors(errors: dict[str, Errors]) -> TextTable:
 
 def _model(result: Findings) -> Section:
     summary, members = result.facts, result.outcome.model.members
-    titles = joined(dict.fromkeys(MODEL_NAMES[m.candidate.model(result.request.job.model)] for m in members))
-    fitted = f"fitted on all {summary.rows:,} rows by {titles}"
-    if summary.best.blended:
-        text = [f"A weighted average of {len(members)} models, each {fitted}."]
-    else:
-        text = [f"{fitted[0].upper()}{fitted[1:]}."]
+    kind = "A weighted average of " * summary.best.blended + models_of(result)
+    text = [f"{kind}, fitted on all {summary.rows:,} rows."]
     if learned := any(member.candidate.recipe for member in members):
         text += ["Kernels were learned from the data.", *terms(result)]
     else:
@@ -72,21 +68,16 @@ def _model(result: Findings) -> Section:
 
 
 def _members(result: Findings) -> TextTable:
-    members, weights = result.facts.best.members, result.outcome.model.blend.weights
     schema = result.request.attachment.schema
-    head, shares = ["Weight" if weights.shape[1] == 1 else "Mean weight"], weights.mean(axis=1, keepdims=True)
-    if 1 < len(schema.targets) <= NAMED and schema.outputs == schema.targets:
-        head, shares = [f"Weight for {target}" for target in schema.targets], weights
-    mixed = len({member.model for member in members}) > 1
+    kinds, weights = zip(*member_kinds(result), strict=True)
+    head, shares = [f"Weight for {target}" for target in schema.targets], np.array(weights)
+    if not each_target_fits(result):
+        head, shares = ["Weight" if shares.shape[1] == 1 else "Mean weight"], shares.mean(axis=1)[:, None]
     rows = [
-        [f"{member.model}, " * mixed + kernel_of(member), *(f"{share:.0%}" if share else "" for share in own)]
-        for member, own in zip(members, shares, strict=True)
+        [kind, *(f"{share:.0%}" if share else "" for share in own)]
+        for kind, own in zip(kinds, shares, strict=True)
     ]
-    if lighter := len(rows[_MEMBERS:]):
-        rows[_MEMBERS:] = [
-            [f"{lighter:,} more", *(f"{share:.0%}" for share in shares[_MEMBERS:].sum(axis=0))]
-        ]
-    return TextTable(["Member", *head], rows)
+    return TextTable(["Kind of member", *head], rows)
 
 
 def _parameters(result: Findings) -> TextTable:

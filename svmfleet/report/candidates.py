@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from svmfleet.core.candidate import Trial
 from svmfleet.report.blocks import Section, TextTable
 from svmfleet.report.plotting import first_of
-from svmfleet.report.words import NAMED, about_search_scores, targets_of
+from svmfleet.report.words import about_search_scores, each_target_fits, targets_of
 from svmfleet.results.error_table import figure
 from svmfleet.results.findings import Findings
 
@@ -20,7 +20,7 @@ def sections(result: Findings) -> Iterator[Section]:
     # A member's cells may have grown after its trial.
     chosen = {(trial.targets, trial.target_scores) for trial in outcome.best}
     trials.sort(key=lambda trial: ((trial.targets, trial.target_scores) not in chosen, trial.loss))
-    apart = 1 < len(schema.targets) <= NAMED and schema.outputs == schema.targets
+    apart = each_target_fits(result)
 
     def scores(targets: tuple[int, ...], own: tuple[float, ...], mean: float) -> list[str]:
         known = dict(zip(targets, own, strict=True))

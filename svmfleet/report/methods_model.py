@@ -1,6 +1,5 @@
 """The methods paragraph on the final model: what it is, and how the data reach it."""
 
-from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
@@ -11,13 +10,24 @@ from svmfleet.core.data import Mask
 from svmfleet.core.model import Member
 from svmfleet.core.model_kinds import MODELS
 from svmfleet.core.transform import IS_BLANK, NUMBER
-from svmfleet.report.words import NAMED, SYMBOLS, joined, kernel_of, scalar_parameters, targets_of, terms
+from svmfleet.report.words import (
+    NAMED,
+    SYMBOLS,
+    joined,
+    kernel_of,
+    member_kinds,
+    model_noun,
+    models_of,
+    scalar_parameters,
+    targets_of,
+    terms,
+)
 from svmfleet.results.error_table import figure
 from svmfleet.results.findings import Findings
 from svmfleet.results.summary import BlendMember
 from svmfleet.tables.wording import counted
 
-_NAMED_MEMBERS = 5
+_NAMED_KINDS = 6
 
 
 def sentences(result: Findings) -> Iterator[str]:
@@ -28,33 +38,28 @@ def sentences(result: Findings) -> Iterator[str]:
 
 
 def _blend(result: Findings) -> Iterator[str]:
-    members, blend = result.facts.best.members, result.outcome.model.blend
-    kinds = Counter(trial.candidate.model(result.request.job.model) for trial in result.outcome.best)
-    models = joined(f"{count} by {MODELS[name].title}" for name, count in kinds.items())
-    own = f", with weights of its own for each {_output(result)}" * bool(np.ptp(blend.weights, axis=1).any())
-    yield f"The model was a weighted average of {len(members)} members fitted on all rows ({models}){own}."
-    shown = zip(members[:_NAMED_MEMBERS], blend.weights.mean(axis=1), strict=False)
-    listing = "; ".join(f"{share:.0%} {kernel_of(member)}" for member, share in shown)
-    which = "The members" if len(members) <= _NAMED_MEMBERS else f"The {_NAMED_MEMBERS} heaviest members"
-    yield f"{which}, by {'mean ' * bool(own)}weight, were: {listing}."
+    apart = bool(np.ptp(result.outcome.model.blend.weights, axis=1).any())
+    own = f", with separate weights for each {_output(result)}" * apart
+    yield f"The model was a weighted average of {models_of(result)}, fitted on all rows{own}."
+    kinds = member_kinds(result)
+    parts = [f"{weights.mean():.0%} ({kind})" for kind, weights in kinds[:_NAMED_KINDS]]
+    if lighter := kinds[_NAMED_KINDS:]:
+        parts.append(f"{sum(weights.mean() for _, weights in lighter):.0%} (others)")
+    yield f"By kind of member, the {'mean ' * apart}weights were {joined(parts)}."
 
 
 def _plain(result: Findings) -> Iterator[str]:
     """Each output has one member."""
     model, job = result.outcome.model, result.request.job
     if len(model.members) > NAMED:
-        titles = dict.fromkeys(MODELS[member.candidate.model(job.model)].title for member in model.members)
-        yield (
-            f"The {model.blend.targets} {_output(result)}s had {len(model.members)} models between them,"
-            f" fitted on all rows by {joined(titles)}."
-        )
+        yield f"The {_output(result)}s had {models_of(result)} between them, fitted on all rows."
         return
     for member, told, weights in zip(
         model.members, result.facts.best.members, model.blend.weights, strict=True
     ):
         whose = f" for {targets_of(result, tuple(np.flatnonzero(weights)))}" * (len(model.members) > 1)
-        title = MODELS[member.candidate.model(job.model)].title
-        yield f"The model{whose} was fitted on all rows by {title} ({_facts(result, member, told)})."
+        noun = model_noun(member.candidate.model(job.model))
+        yield f"The model{whose} was one {noun} ({_facts(result, member, told)}), fitted on all rows."
     if len(model.members) == 1 and model.blend.targets > 1:
         bias = " and one bias" if job.outputs == "shared-bias" else ", with a bias each"
         yield f"The {_output(result)}s shared one set of parameters{bias}."
@@ -141,4 +146,5 @@ def _finish(result: Findings) -> Iterator[str]:
             rule = "probability after a tilt towards rare classes that was tuned for F1"
         yield f"The predicted class was that of the highest {rule}."
     if floor := model.blend.floor:
-        yield f"Predictions of {targets_of(result, floor)} were kept from falling below zero."
+        whose = f" of {targets_of(result, floor)}" * (len(floor) < model.blend.targets)
+        yield f"Predictions{whose} were kept from falling below zero."

@@ -1,18 +1,19 @@
 """The names that a reader knows things by. A kernel or search not listed here goes by its own."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from svmfleet.core.candidate import Candidate, Trial
+from svmfleet.core.data import Floats
 from svmfleet.core.jobs.job import Job
 from svmfleet.core.metrics import METRICS
-from svmfleet.core.model_kinds import MODELS
+from svmfleet.core.model_kinds import MODELS, ModelName
 from svmfleet.results.findings import Findings
 from svmfleet.results.summary import BlendMember
 from svmfleet.results.trials import parameters
-from svmfleet.tables.wording import listed
+from svmfleet.tables.wording import counted, listed
 
 NAMED = 4  # with more targets or models than this, a sentence or a row does not name each
-MODEL_NAMES = {name: kind.title for name, kind in MODELS.items()}
 KERNEL_NAMES = {"rbf": "RBF", "matern": "Matérn 3/2", "poly": "polynomial", "imq": "inverse multiquadric"}
 SYMBOLS = {
     "gamma": "γ",
@@ -55,6 +56,32 @@ def targets_of(result: Findings, targets: tuple[int, ...]) -> str:
     schema = result.request.attachment.schema
     names = list(schema.by_target(targets))
     return f"{len(names)} targets" if len(names) == len(schema.targets) > 3 else listed(names)
+
+
+def each_target_fits(result: Findings) -> bool:
+    """Whether a table should have a column for each."""
+    schema = result.request.attachment.schema
+    return 1 < len(schema.targets) <= NAMED and schema.outputs == schema.targets
+
+
+def model_noun(name: ModelName) -> str:
+    return MODELS[name].title + " model" * (not MODELS[name].least_squares)
+
+
+def models_of(result: Findings) -> str:
+    """Such as "3 least-squares support-vector machines and 1 ε-support-vector regression model"."""
+    kinds = Counter(trial.candidate.model(result.request.job.model) for trial in result.outcome.best)
+    return joined(counted(count, model_noun(name)) for name, count in kinds.items())
+
+
+def member_kinds(result: Findings) -> list[tuple[str, Floats]]:
+    """Members of one description with their summed weight for each output, the heaviest first."""
+    members, kinds = result.facts.best.members, dict[str, Floats]()
+    mixed = len({member.model for member in members}) > 1
+    for member, weights in zip(members, result.outcome.model.blend.weights, strict=True):
+        kind = f"{member.model}, " * mixed + kernel_of(member)
+        kinds[kind] = kinds.get(kind, 0) + weights
+    return sorted(kinds.items(), key=lambda kind: -kind[1].sum())
 
 
 def kernel_of(member: BlendMember) -> str:

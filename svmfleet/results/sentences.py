@@ -13,7 +13,8 @@ _NAMED_MEMBERS = 6
 def search_score(summary: Summary) -> list[str]:
     lines = [
         f"Search score: {summary.metric} {figure(summary.best.search_score)},"
-        f" {'of a blend from' if summary.best.blended else 'the best of'} {summary.evaluations:,} tried in {summary.seconds.search:.2f} s."
+        f" {'of a blend from' if summary.best.blended else 'the best of'} {summary.evaluations:,}"
+        f" tried in {summary.seconds.search:.2f} s."
         " It chose the model, so it is optimistic."
     ]
     if summary.last_value_score is not None:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from msgspec import structs
+from scipy.special import expit
 
 import svmfleet
 
@@ -201,3 +202,16 @@ def test_dates_levels_and_constants_come_back_as_the_table_has_them():
     model = svmfleet.tune(table, target="y", features=list(X), **SMOOTH).model
     first = model.optimise(maximise="y", fix="day=2024-02-01")[0]
     assert (first["day"], first["same"], first["dose"]) == (pd.Timestamp("2024-02-01"), 1.5, 0.3)
+
+
+def test_classes_are_optimised_by_their_probabilities():
+    rng = np.random.default_rng(5)
+    X = pd.DataFrame({"speed": rng.uniform(0, 10, 300), "other": rng.random(300)})
+    y = pd.Series(np.where(rng.random(300) < expit(2 * (6 - X.speed)), "ok", "bad"), name="part")
+    model = svmfleet.tune(X, y, effort="quick").model
+    settings = model.optimise(maximise="speed", require="part_probability_ok>=0.9")
+    assert expit(2 * (6 - settings[0]["speed"])) == pytest.approx(0.9, abs=0.09)
+    assert settings[0]["part_predicted"] == "ok" and 0.9 <= settings[0]["part_probability_ok"] < 0.91
+    assert not settings.notes
+    with pytest.raises(svmfleet.InputError, match="name a probability: part_probability_bad"):
+        model.optimise(maximise="part")

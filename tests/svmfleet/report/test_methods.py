@@ -1,6 +1,7 @@
 """Every sentence of the methods paragraph, checked against the result and the tasks that really ran."""
 
 import re
+from collections import Counter
 from types import SimpleNamespace
 
 import numpy as np
@@ -170,21 +171,29 @@ def modelled(r, targets, classes, features, rows):
     return named and (int(classes or 0), int(rows), int(features)) == (r.data.classes, *r.data.x.shape)
 
 
-def blend(r, count, kinds, own):
+def are_the_models(r, text):
+    said = {title: int(number) for number, title in re.findall(r"(\d+) (least-squares|.-support)", text)}
+    return said == Counter(TITLES[member["model"]] for member in r.members)
+
+
+def blend(r, models, own):
     weights = r.model.blend.weights
-    counted = all(
-        sum(title in TITLES[member["model"]] for member in r.members) == int(number)
-        for number, title in re.findall(r"(\d+) by (least-squares|.-support)", kinds)
-    )
-    return counted and int(count) == len(weights) > 1 and bool(own) == (weights != weights[:, :1]).any()
+    return are_the_models(r, models) and weights.min() >= 0 and bool(own) == (weights != weights[:, :1]).any()
 
 
 def members(r, listing):
-    parts = [part.split("% ", 1) for part in listing.split("; ")]
-    return len(parts) == min(len(r.members), 5) and all(
-        abs(int(share) - 100 * weights.mean()) < 0.51 and describes(r, text, member)
-        for (share, text), member, weights in zip(parts, r.model.members, r.model.blend.weights, strict=False)
-    )
+    parts = re.findall(r"(\d+)% \((.+?)\)", listing)
+    for share, kind in parts:
+        alike = [
+            weights.mean()
+            for member, told, weights in zip(r.model.members, r.members, r.model.blend.weights, strict=True)
+            if describes(r, kind, member)
+            and told["description"].endswith(kind.partition("kernel")[2])
+            and told["description"].count(",") == kind.removeprefix(told["model"] + ", ").count(",") + 1
+            and (told["model"] in kind or len({other["model"] for other in r.members}) == 1)
+        ]
+        assert kind == "others" or abs(int(share) - 100 * sum(alike)) < 0.51
+    return abs(sum(int(share) for share, _ in parts) - 100) <= len(parts) / 2
 
 
 def one_model(r, target, title, facts):
@@ -319,15 +328,12 @@ CLAIMS = [
     ),
     (r"A season had 6 steps", lambda r: r.json["forecast"]["seasons"] == [6]),
     (
-        r"The model was a weighted average of (\d+) members fitted on all rows \((.+)\)(, with weights .*)?",
+        r"The model was a weighted average of (.+), fitted on all rows(, with separate .*)?",
         blend,
     ),
-    (r"The (?:5 heaviest )?members, by (?:mean )?weight, were: (.+)", members),
-    (r"The model(?: for (\w+))? was fitted on all rows by (.+?) \((.+)\)", one_model),
-    (
-        r"The 5 targets had 5 models between them, fitted on all rows by least-squares .*",
-        lambda r: [member["model"] for member in r.members] == ["ls-svm"] * 5,
-    ),
+    (r"By kind of member, the (?:mean )?weights were (.+)", members),
+    (r"The model(?: for (\w+))? was one (.+?) \((.+)\), fitted on all rows", one_model),
+    (r"The targets had (.+) between them, fitted on all rows", are_the_models),
     (
         r"The (?:target|step)s shared one set of parameters( and one bias|, with a bias each)",
         lambda r, bias: (
@@ -364,7 +370,7 @@ CLAIMS = [
     (r"Probabilities came from .*", lambda r: r.model.probabilities(r.data.x) is not None),
     (r"The predicted class was that of the highest (.+)", decided),
     (
-        r"Predictions of price were kept from falling below zero",
+        r"Predictions were kept from falling below zero",
         lambda r: r.model.blend.least.tolist() == [0],
     ),
     (
