@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import cache
+from itertools import compress
 
 import numpy as np
 from msgspec import Struct
@@ -19,6 +20,7 @@ from svmfleet.tables.table import Table
 from svmfleet.tables.wording import shown
 
 _DATES = "dates, which --time-column can use"
+_MANY_ROWS = 10_000
 
 Found = tuple[Input, Floats] | str  # a column's description and values, or the reason to leave it out
 
@@ -84,6 +86,11 @@ def _feature(table: Table, roles: Roles, column: int, rows: Mask) -> Found:
         if not insisted:
             return _DATES
         return Input(name, date=True, known_ahead=ahead), read_dates(table, column)
+    if not insisted and (used := np.count_nonzero(rows)) > _MANY_ROWS:
+        # A million names are left out as they are spelled, without first being tidied.
+        spellings = len(set(map(str, compress(table.columns[column].values(), rows.tolist()))))
+        if spellings >= NEARLY_ALL * used:
+            return f"text that differs in {spellings:,} of {used:,} rows"
     labels, codes = read_categories(table, column, rows)
     filled = np.count_nonzero(~np.isnan(codes[rows]))
     if not labels:

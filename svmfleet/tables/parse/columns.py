@@ -23,6 +23,7 @@ _QUALIFIED = re.compile(r"[<>≤≥~≈]=? ?[+-]?[\d.,]+|[+-]?(?:\d+[.,]\d+ ?|\d
 _CODE = re.compile(r"[A-Z][A-Z0-9]{1,4}")
 _FREQUENT = 0.05  # the share of rows from which NA among codes such as EU and AS is a code too
 _MOST_LEVELS = 10
+_SAMPLE = 10_000  # rows that settle what a column without any number holds
 
 
 class Reading(Struct, frozen=True, eq=False):
@@ -42,11 +43,9 @@ class Reading(Struct, frozen=True, eq=False):
         source, numbers = self.table.columns[self.column], self.values[~np.isnan(self.values)]
         if 2 * source.parsed.counts[Kind.DATE] > np.count_nonzero(self.words) + len(numbers):
             return "date"
+        rows, distinct = np.flatnonzero(self.words), np.unique(numbers)
         cells = source.values()
-        words, distinct = (
-            Counter(str(cells[row]) for row in np.flatnonzero(self.words).tolist()),
-            np.unique(numbers),
-        )
+        words = Counter(str(cells[row]) for row in (rows if numbers.size else rows[:_SAMPLE]).tolist())
         plain = {word: count for word, count in words.items() if not _QUALIFIED.fullmatch(word.strip())}
         by_cells = len(numbers) + words.total() >= 2 * sum(plain.values())
         by_values = len(distinct) + len(words) >= 2 * len(plain) and len(words) + len(numbers) > 2

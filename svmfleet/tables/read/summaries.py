@@ -15,7 +15,7 @@ from svmfleet.tables.table import Column
 
 _REACH = 300  # how many rows below the top, or below a summary, another is looked for
 _FOOT = 10  # the last rows, which are always tried
-_COLUMNS = 12  # that are compared, at most
+_COLUMNS = 6  # that are compared, at most
 _PLAIN, _MARKED, _NAMED = 1e-6, 0.02, 1.01  # the chance of agreeing that is small enough
 _NAMES = re.compile(
     r"(?i)(grand |sub)?(totals?|summe|sum|gesamt|mean|average|avg|mittelwert|median|min|max|合计|平均值?)\W?"
@@ -82,7 +82,8 @@ class Summaries:
             wanted = [total if any_statistic or n >= 6 else np.nan, total / n]  # 3 is the sum of 0, 1 and 2
             if any_statistic:
                 spreads = deviation * np.array([1, deviation, (1 - 1 / n) ** 0.5, n**-0.5, 100 * n / total])
-                wanted += [*spreads, *np.percentile(above, range(0, 101, 25)), np.ptp(above), n]
+                quartiles = np.interp(np.arange(5) * (n - 1) / 4, np.arange(n), np.sort(above))
+                wanted += [*spreads, *quartiles, quartiles[-1] - quartiles[0], n]
             # The row may have been computed before those above were rounded.
             own, theirs, errors = _rounding(value), _rounding(above[:_FOOT]), np.abs(np.array(wanted) - value)
             slack = theirs % 0.5 * np.array([n**0.5, *[n**-0.5] * (len(wanted) - 1)])

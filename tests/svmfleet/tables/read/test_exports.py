@@ -223,3 +223,8 @@ def test_rows_of_data_are_not_taken_for_summaries(read):
         rng = np.random.default_rng(seed)
         values = rng.normal(3, 1, (rng.integers(5, 40), rng.integers(2, 5))).round(rng.integers(0, 2))
         assert len(read(rows(values=values, before=rng.choice(["", "S{},"])))) == len(values)
+
+
+def test_names_in_a_large_table_are_left_out(load):
+    found = load("id,a,b,y\n" + rows(values=np.tile(DATA, (900, 1)), before="S{},"), target="y")
+    assert "Left out of the features: id (text that differs in 10,800 of 10,800 rows)." in found.summary
