@@ -29,7 +29,7 @@ class Chooser:
         self.notes: list[str] = []
         self._wanted, self._search = wanted, Search(surface, wanted)
         self._features = len(surface.design.low)
-        self._blind = not surface.levels and not surface.label  # a probability is its own margin
+        self._blind = not surface.levels
         predicted, _ = surface.predict(surface.design.rows, ())
         spans = surface.design.high - surface.design.low
         deviations = np.concatenate([spans / 4, predicted.std(axis=0)])

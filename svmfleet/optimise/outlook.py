@@ -9,7 +9,7 @@ from scipy.special import ndtr, ndtri
 from svmfleet.core.data import Floats, Mask
 from svmfleet.optimise.design import Design
 from svmfleet.optimise.specification import Requirement
-from svmfleet.tables.schema import Label, Schema
+from svmfleet.tables.schema import Schema
 
 # A search goes where the model errs in its favour, and to the edges of the data. So its errors are taken
 # to be this much wider than those of the held-out rows.
@@ -29,7 +29,6 @@ class Surface:
     held_out: int  # the rows behind the intervals; 0 if there are none
     predict: Callable[[Floats, tuple[float, ...]], tuple[Floats, list[Interval]]]  # and an interval a level
     outside: Callable[[Floats], Mask]
-    label: Callable[[Floats], list[Label]] | None = None  # for classes, whose responses are probabilities
 
     @property
     def levels(self) -> tuple[float, ...]:

@@ -65,10 +65,8 @@ def _columns(
     for column, name in enumerate(surface.schema.features):
         yield name, [wanted.decoded(column, value) for value in x[:, column].tolist()]
     predicted, intervals = surface.predict(x, levels)
-    if surface.label:
-        yield f"{surface.schema.targets[0]}_predicted", surface.label(x)
     for response, name in enumerate(surface.responses):
-        yield name if surface.label else f"{name}_predicted", predicted[:, response].tolist()
+        yield f"{name}_predicted", predicted[:, response].tolist()
         for low, high in intervals:
             yield f"{name}_low", low[:, response].tolist()
             yield f"{name}_high", high[:, response].tolist()

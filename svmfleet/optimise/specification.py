@@ -163,8 +163,6 @@ class Specification:
 
     def _column(self, name: str, option: str) -> int:
         if (column := self._names.find(name)) is None:
-            if self.schema.classes and name.partition("=")[0].strip() in self.schema.targets:
-                raise InputError(f"{option}: for classes, name a probability: {listed(self.responses)}.")
             advice = self._names.suggestion(name) or f"It has {listed(self._names.names, 30)}."
             raise InputError(f"{option}: the model has no column {shown(name)}. {advice}")
         return column

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from msgspec import structs
-from scipy.special import expit
 
 import svmfleet
 
@@ -204,14 +203,8 @@ def test_dates_levels_and_constants_come_back_as_the_table_has_them():
     assert (first["day"], first["same"], first["dose"]) == (pd.Timestamp("2024-02-01"), 1.5, 0.3)
 
 
-def test_classes_are_optimised_by_their_probabilities():
-    rng = np.random.default_rng(5)
-    X = pd.DataFrame({"speed": rng.uniform(0, 10, 300), "other": rng.random(300)})
-    y = pd.Series(np.where(rng.random(300) < expit(2 * (6 - X.speed)), "ok", "bad"), name="part")
-    model = svmfleet.tune(X, y, effort="quick").model
-    settings = model.optimise(maximise="speed", require="part_probability_ok>=0.9")
-    assert expit(2 * (6 - settings[0]["speed"])) == pytest.approx(0.9, abs=0.09)
-    assert settings[0]["part_predicted"] == "ok" and 0.9 <= settings[0]["part_probability_ok"] < 0.91
-    assert not settings.notes
-    with pytest.raises(svmfleet.InputError, match="name a probability: part_probability_bad"):
-        model.optimise(maximise="part")
+def test_models_without_settings_say_why(plant):
+    classes = svmfleet.tune(np.arange(20.0)[:, None] ** 2, ["a", "b"] * 10, effort="quick").model
+    for model, why in (classes, "predicts classes"), (structs.replace(plant, design=None), "Tune it again"):
+        with pytest.raises(svmfleet.InputError, match=why):
+            model.optimise(maximise=model.targets[0])
