@@ -62,6 +62,10 @@ class KernelTiles:
         some = by_feature(self._left[:, points].T, self.dtype)
         return KernelTiles(some, some, self._radial)
 
+    def towards(self, points: slice) -> "KernelTiles":
+        """Between left's points and some of right's."""
+        return KernelTiles(self._left, by_feature(self._right[:, points].T, self.dtype), self._radial)
+
     def fill(self, candidate: Candidate, rows: Ints, out: Tile) -> None:
         """out[a, k] = kernel(left's point rows[a], right's point k)"""
         with np.errstate(all="ignore"):  # the solver reports an overflow

@@ -39,6 +39,7 @@ _INDEX = BLOCK - 1
 _BLOCKED = 1e30
 _OVERSHOOT = 1.4  # times a pair's own best step. Under 2 the objective still falls, and zigzags are shorter
 _SPARE = 384  # places in a block for violators, beyond those for the free cells
+_NEAR = 0.85  # the share of a block that goes to free cells, when they do not all fit
 _PATIENCE = 50  # rounds without a lower objective that make a stall
 _CALL_WORK = 5e8  # work is counted in units of about one vectorised multiply-add; this is about 0.05 s
 
@@ -139,8 +140,8 @@ def _pair_steps(
     return limit
 
 
-@inner
-def _apply(kernel: Tile, slot: Ints, cells: Ints, change: Floats, residual: Floats) -> float:
+@compiled
+def apply(kernel: Tile, slot: Ints, cells: Ints, change: Floats, residual: Floats) -> float:
     """residual −= K·change. Returns the work."""
     n = slot.size
     moved = _true_places(change != 0)
@@ -233,7 +234,7 @@ def _pair_round(
         for a in range(size):
             change[a] += box[0, side, a] - fits.beta[fit, side, cells[a]]
             fits.beta[fit, side, cells[a]] = box[0, side, a]
-    return steps * _step_work(size) + _apply(kernel, slot, cells, change, state.residual)
+    return steps * _step_work(size) + apply(kernel, slot, cells, change, state.residual)
 
 
 @inner
@@ -371,9 +372,17 @@ def _face_round(kernel: Tile, slot: Ints, fits: Fits, state: State, free: Ints) 
                 share = _dot(solved[c], solved[other], 0, count) / norm if left[c] else 0.0
                 for k in range(count):
                     solved[other, k] -= share * solved[c, k]
-        length, hit = 1.0, -1
         for a in range(count - 1, -1, -1):
-            direction[a] = move = (gradient[a] - _dot(factor[a], direction, a + 1, count)) / factor[a, a]
+            direction[a] = (gradient[a] - _dot(factor[a], direction, a + 1, count)) / factor[a, a]
+        for side in range(sides):  # where rows repeat, rounding alone would move the side's total
+            drift = 0.0
+            for a in range(count):
+                drift += direction[a] * ((members[a] >= cells) == side)
+            for a in range(count):
+                direction[a] -= drift / max(left[side], 1) * ((members[a] >= cells) == side)
+        length, hit = 1.0, -1
+        for a in range(count):
+            move = direction[a]
             room = abs(ends[int(move > 0), a] - beta[members[a]])
             if room < length * abs(move):
                 length, hit = room / abs(move), a
@@ -393,13 +402,16 @@ def _face_round(kernel: Tile, slot: Ints, fits: Fits, state: State, free: Ints) 
     for a in range(free.size):
         moved[a], change[a] = free[a] % cells, beta[free[a]] - before[a]
     fits.steps[fit] += free.size  # about what it costs, in pair steps
-    return work + _apply(kernel, slot, moved, change, state.residual)
+    return work + apply(kernel, slot, moved, change, state.residual)
 
 
-@inner
-def _survey(fits: Fits, fit: int, residual: Floats, urge: Floats, free: Ints) -> tuple[float, float, int]:
+@compiled
+def survey(
+    fits: Fits, fit: int, origin: Floats, residual: Floats, urge: Floats, free: Ints
+) -> tuple[float, float, int]:
     """Set the levels, how much each cell wants to rise and to fall, and the list of free variables.
 
+    `fits.y` is the residual at β = `origin`, from where the objective is measured.
     Returns the largest violation, the objective and the number of free variables.
     """
     _, sides, cells = fits.beta.shape
@@ -411,7 +423,7 @@ def _survey(fits: Fits, fit: int, residual: Floats, urge: Floats, free: Ints) ->
         for k in range(cells):
             up, down = _slopes(beta[k], low[k], high[k], tube[k], 0.0)
             gain[k], cost[k] = residual[k] + up, -(residual[k] + down)
-            objective += tube[k] * abs(beta[k]) - 0.5 * beta[k] * (y[k] + residual[k])
+            objective += tube[k] * abs(beta[k]) - 0.5 * (beta[k] - origin[side, k]) * (y[k] + residual[k])
         top, bottom = _largest(gain), -_largest(cost)
         total, first = 0.0, count
         for k in range(cells):
@@ -436,52 +448,73 @@ def _largest(values: Floats) -> float:
 
 
 @inner
-def _choose(urge: Floats, free: Ints, state: State, size: int) -> Mask:
-    """The free cells (if too many, most of those in the block), then the top of each row of `urge`."""
-    ways, cells = urge.shape
-    taken, counters = np.zeros(cells, np.bool_), state.counters[0]
-    for variable in free:
-        taken[variable % cells] = True
-    if free.size > 0.9 * size:
-        is_free, taken = taken, np.zeros(cells, np.bool_)
-        for a in range(min(counters.held, size)):
-            taken[state.chosen[a]] = is_free[state.chosen[a]] and 4 * a // size != counters.rounds % 4
-    room = size
-    for k in range(cells):
-        room -= taken[k]
-    values, places = np.empty(cells), np.empty(cells, np.int64)
-    for way in range(ways):
-        wanted, count = (room + way) // ways, 0
-        for k in range(cells):
-            values[count], places[count] = urge[way, k], k
-            count += not taken[k]
-        while wanted:  # quickselect, with branch-free partitions
-            pivot, above, equal = values[count // 2], 0, 0
+def _take_largest(values: Floats, places: Ints, count: int, wanted: int, taken: Mask) -> None:
+    """Mark the places of the largest of `count` values, by quickselect with branch-free partitions."""
+    while wanted:
+        pivot, above, equal = values[count // 2], 0, 0
+        for k in range(count):
+            above += values[k] > pivot
+            equal += values[k] == pivot
+        rest = 0
+        if above >= wanted:
             for k in range(count):
-                above += values[k] > pivot
-                equal += values[k] == pivot
-            rest = 0
-            if above >= wanted:
-                for k in range(count):
-                    value = values[k]
-                    values[rest], places[rest] = value, places[k]
-                    rest += value > pivot
-            else:
-                ties = min(equal, wanted - above)
-                wanted -= above + ties
-                for k in range(count):
-                    value, place = values[k], places[k]
-                    tie = (value == pivot) & (ties > 0)
-                    ties -= tie
-                    taken[place] = (value > pivot) | tie
-                    values[rest], places[rest] = value, place
-                    rest += value < pivot
-            count = rest
-    return taken
+                value = values[k]
+                values[rest], places[rest] = value, places[k]
+                rest += value > pivot
+        else:
+            ties = min(equal, wanted - above)
+            wanted -= above + ties
+            for k in range(count):
+                value, place = values[k], places[k]
+                tie = (value == pivot) & (ties > 0)
+                ties -= tie
+                taken[place] = (value > pivot) | tie
+                values[rest], places[rest] = value, place
+                rest += value < pivot
+        count = rest
 
 
 @inner
-def _start(fits: Fits, fit: int, residual: Floats) -> None:
+def _worst_cell(urge: Floats, level: Floats) -> int:
+    """The one that is furthest on the wrong side of its level."""
+    worst, place = -np.inf, 0
+    for way in range(len(urge)):
+        shift = level[way // 2] if way % 2 else -level[way // 2]
+        for k in range(urge.shape[1]):
+            if urge[way, k] + shift > worst:
+                worst, place = urge[way, k] + shift, k
+    return place
+
+
+@inner
+def _choose(kernel: Tile, slot: Ints, urge: Floats, free: Ints, centre: int, size: int) -> Mask:
+    """The free cells, or those nearest to a `centre` other than −1, then the top of each row of `urge`."""
+    n, (ways, cells) = slot.size, urge.shape
+    values, places = np.empty(cells), np.empty(cells, np.int64)
+    taken = np.zeros(cells, np.bool_)
+    for variable in free:
+        taken[variable % cells] = True
+    if centre >= 0:
+        near = _true_places(taken)
+        for a, cell in enumerate(near):
+            taken[cell], places[a] = False, cell
+            values[a] = kernel[slot[centre % n], cell % n] if cell // n == centre // n else -_BLOCKED
+        _take_largest(values, places, near.size, min(int(_NEAR * size), near.size), taken)
+    room = size
+    for k in range(cells):
+        room -= taken[k]
+    for way in range(ways):
+        count = 0
+        for k in range(cells):
+            values[count], places[count] = urge[way, k], k
+            count += not taken[k]
+        _take_largest(values, places, count, (room + way) // ways, taken)
+    return taken
+
+
+@compiled
+def start(fits: Fits, fit: int, residual: Floats) -> None:
+    """Set a fit's first β and residual. `residual` comes in as the last fit's."""
     ratio = fits.warm[fit]
     if not ratio:
         for k in range(residual.size):
@@ -505,6 +538,18 @@ def _missing(slot: Ints, variables: Ints, wanted: Ints) -> bool:
 
 
 @compiled
+def verdict(objective: float, solved: bool, exhausted: bool, idle: bool) -> int:
+    """A fit's status, or −1 if it goes on."""
+    if not abs(objective) < _BLOCKED:
+        return OVERFLOW
+    if solved:
+        return OK
+    if exhausted:
+        return STEP_LIMIT
+    return STALLED if idle else -1
+
+
+@compiled
 def advance(kernel: Tile, slot: Ints, fits: Fits, state: State, tolerance: float, step_limit: int) -> int:
     """Work on the batch for a bounded time. Kernel row r is `kernel[slot[r]]`, or absent if that is -1.
 
@@ -519,19 +564,13 @@ def advance(kernel: Tile, slot: Ints, fits: Fits, state: State, tolerance: float
             return PAUSED
         fit = counters.fit
         if not counters.started:
-            _start(fits, fit, state.residual)
+            start(fits, fit, state.residual)
             counters.started, counters.idle, counters.objective, counters.credit = 1, 0, np.inf, 0.0
-        violation, objective, count = _survey(fits, fit, state.residual, urge, free)
+        violation, objective, count = survey(fits, fit, state.origin, state.residual, urge, free)
         work += 20.0 * cells
-        status = -1
-        if not abs(objective) < _BLOCKED:
-            status = OVERFLOW
-        elif violation < tolerance:
-            status = OK
-        elif fits.steps[fit] >= step_limit:
-            status = STEP_LIMIT
-        elif counters.idle >= _PATIENCE:
-            status = STALLED
+        status = verdict(
+            objective, violation < tolerance, fits.steps[fit] >= step_limit, counters.idle >= _PATIENCE
+        )
         if status >= 0:
             fits.status[fit] = status
             counters.fit, counters.started = fit + 1, 0
@@ -544,16 +583,21 @@ def advance(kernel: Tile, slot: Ints, fits: Fits, state: State, tolerance: float
             work += _face_round(kernel, slot, fits, state, free[:count])
             counters.credit = 0.0
         else:
-            size, goal, spent = cells, 0.9 * tolerance, 0.0
+            size, goal, spent, centre = cells, 0.9 * tolerance, 0.0, -1
             if state.block.size:
                 size = min((count + count // 4 + _SPARE) // LANES * LANES, len(state.block))
-                taken = _choose(urge, free[:count], state, size)
+                # Neighbours hold each other back, so they must move in one block.
+                centre = _worst_cell(urge, fits.level[fit]) if count > 0.9 * size else -1
+                if centre >= 0 and slot[centre % slot.size] < 0:
+                    state.wanted[0] = centre % slot.size
+                    return 1
+                taken = _choose(kernel, slot, urge, free[:count], centre, size)
                 if _missing(slot, _true_places(taken), state.wanted):
                     return size
                 spent = _gather(kernel, slot, state, taken, size)
                 if size < cells:  # the cells left out will change the picture, so precision can wait
                     goal = max(goal, 0.01 * violation)
-            due = min((price - counters.credit) / _step_work(size), 8.0 * size)
+            due = min((price - counters.credit) / _step_work(size), (8.0 if centre < 0 else 16.0) * size)
             spent += _pair_round(kernel, slot, fits, state, size, goal, int(max(due, 0.3 * size)) + 20)
             work += spent
             counters.credit += spent

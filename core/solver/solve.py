@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from svmfleet.core.candidate import Status
+from svmfleet.core.data import Floats
 from svmfleet.core.solver import smo
 from svmfleet.core.solver.kernel_tiles import Precision, carve, padded
 from svmfleet.core.solver.store import KernelStore, least_rows
@@ -41,13 +42,18 @@ def solve(
     scratch: Buffer,
     poll: Callable[[], None],
     limit: int = 0,
+    origin: Floats | None = None,
 ) -> None:
-    """Solve the fits in place. `poll` is called many times a second, and may raise."""
+    """Solve the fits in place. `poll` is called many times a second, and may raise.
+
+    `origin` is the β at which the residual is `fits.y`, if that is not zero.
+    """
     _, sides, cells = fits.beta.shape
     block_shape, factor_shape = _shapes(len(store.slot), cells)
     block = carve(scratch, *block_shape, store.matrix.dtype)
     state = State(
         counters=np.zeros(1, COUNTERS),
+        origin=np.zeros((sides, cells)) if origin is None else origin,
         residual=np.empty(cells),
         block=block,
         chosen=np.arange(len(block) or cells),

@@ -8,7 +8,7 @@ import numpy as np
 
 from svmfleet.core.candidate import Candidate
 from svmfleet.core.data import Ints
-from svmfleet.core.solver.kernel_tiles import KernelTiles, carve
+from svmfleet.core.solver.kernel_tiles import KernelTiles, carve, padded
 from svmfleet.core.solver.types import BLOCK
 from svmfleet.core.workspace import Buffer
 
@@ -22,8 +22,8 @@ def least_rows(rows: int) -> int:
 
 
 def capacity_for(pairs: KernelTiles, rows: int, room: int) -> int:
-    """How many rows to keep, given `room` bytes."""
-    row_bytes = pairs.width * pairs.dtype.itemsize
+    """How many rows to keep of the kernel among `rows` points, given `room` bytes."""
+    row_bytes = padded(rows) * pairs.dtype.itemsize
     # Most rows of a large kernel are used once or twice, and with few features cost less than fresh pages.
     useful = rows if pairs.wide else max(_USEFUL_BYTES // row_bytes, _USEFUL_ROWS)
     return min(max(min(room // row_bytes, useful), least_rows(rows)), rows)

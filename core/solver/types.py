@@ -48,6 +48,7 @@ class State(NamedTuple):
     """All that lasts between two calls of `advance`."""
 
     counters: NDArray[np.void]  # (1,) of COUNTERS
+    origin: Floats  # (sides, cells) the β at which the residual is y
     residual: Floats  # (cells,) y − Kβ
     block: Tile  # (size, padded size) the kernel among `chosen`; empty when the kernel itself is the block
     chosen: Ints  # (size,) the block's cells

@@ -1,6 +1,6 @@
 """Fits ε-SVR, ν-SVR and C-SVC on a split, by the SMO."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
 
@@ -11,9 +11,11 @@ from svmfleet.core.candidate import Candidate, Problem
 from svmfleet.core.data import Floats, Ints
 from svmfleet.core.folds import Split
 from svmfleet.core.kernels import KERNELS, decay
-from svmfleet.core.solver.kernel_tiles import KernelTiles, Precision, by_feature
+from svmfleet.core.solver import subsets
+from svmfleet.core.solver.kernel_tiles import KernelTiles, Precision, by_feature, padded
 from svmfleet.core.solver.solve import scratch_bytes, solve
 from svmfleet.core.solver.store import KernelStore, capacity_for
+from svmfleet.core.solver.types import Fits
 from svmfleet.core.targets import Training
 from svmfleet.core.tasks.fitter import Fitter, Solutions
 from svmfleet.core.tasks.fold_inputs import Context
@@ -22,6 +24,8 @@ from svmfleet.core.workspace import Buffer
 _BATCH_CELLS = 2**19  # fits × cells given to the solver at once
 _BYTES_A_CELL = 160  # a generous count of what a batch and the solver's own vectors take
 _LARGEST_KERNEL = 1e25
+
+Solver = Callable[[Fits, float, Buffer, Callable[[], None], int], None]  # `solve`, with its kernel given
 
 
 class SmoFitter(Fitter):
@@ -64,9 +68,9 @@ class SmoFitter(Fitter):
         # The searches of the other targets are likely to want this kernel too.
         shared = len(self._problem.targets) < data.y.shape[1]
         key = (data.digest, self._split, self._kernel, self._pairs.dtype) if shared else None
-        with self._kernel_of(self._pairs, training, columns, len(batches[0]), key) as (kernel, scratch):
+        with self._solver_on(self._pairs, training, columns, len(batches[0]), key) as (solver, scratch):
             for places in batches:
-                yield self._solve(places, training, np.arange(columns), kernel, scratch)
+                yield self._solve(places, training, np.arange(columns), solver, scratch)
 
     def _batches(self, coefficients: int) -> list[list[int]]:
         """The candidates' places in solving order, given how many coefficients each will have."""
@@ -74,24 +78,30 @@ class SmoFitter(Fitter):
         at_once = max(_BATCH_CELLS // coefficients, 1)
         return [order[start : start + at_once] for start in range(0, len(order), at_once)]
 
-    def _kernel_of(
+    def _solver_on(
         self, pairs: KernelTiles, training: Training, columns: int, candidates: int, key: Hashable
-    ) -> AbstractContextManager[tuple[KernelStore, Buffer]]:
+    ) -> AbstractContextManager[tuple[Solver, Buffer]]:
         """Wait for the memory that such a batch needs. Tasks with one key share a kernel that fits whole."""
         workspace, rows = self._context.workspace, len(training.recency)
         cells = formulations.shape(self._problem, training)[1]
-        scratch = scratch_bytes(rows, cells, pairs.dtype)
+        in_subsets = subsets.suits(pairs, rows)
+        at_once = min(rows, subsets.MOST_ROWS) if in_subsets else rows
+        scratch = scratch_bytes(at_once, cells // rows * at_once, pairs.dtype)
         other = _BYTES_A_CELL * min(candidates * columns * cells, max(_BATCH_CELLS, cells))
         other += 24 * candidates * columns * cells + 3 * self.inputs.points.nbytes
-        capacity = capacity_for(pairs, rows, workspace.share - scratch - other)
-        size = capacity * pairs.width * pairs.dtype.itemsize
-        build = partial(KernelStore, self._kernel, pairs, rows, capacity)
-        return workspace.hold(
-            key if capacity == rows else None, size, build, scratch, other, self._context.poll
-        )
+        capacity = capacity_for(pairs, at_once, workspace.share - scratch - other)
+        size = capacity * padded(at_once) * pairs.dtype.itemsize
+
+        def build(buffer: Buffer) -> Solver:
+            if in_subsets:
+                return subsets.Subsets(self._kernel, pairs, rows, buffer).solve
+            return partial(solve, KernelStore(self._kernel, pairs, rows, capacity, buffer))
+
+        shared = capacity == rows and not in_subsets
+        return workspace.hold(key if shared else None, size, build, scratch, other, self._context.poll)
 
     def _solve(
-        self, places: list[int], training: Training, columns: Ints, kernel: KernelStore, scratch: Buffer
+        self, places: list[int], training: Training, columns: Ints, solver: Solver, scratch: Buffer
     ) -> Solutions:
         candidates = [self._candidates[place] for place in places]
         cells = formulations.shape(self._problem, training)[1]
@@ -103,7 +113,7 @@ class SmoFitter(Fitter):
             self._context.poll()
             some = slice(start, start + at_once)
             fits = formulations.formulate(self._problem, training, columns[some], candidates)
-            solve(kernel, fits, self._tolerance, scratch, self._context.poll, self._step_limit)
+            solver(fits, self._tolerance, scratch, self._context.poll, self._step_limit)
             fits.beta.sum(axis=1, out=beta[some].reshape(-1, cells))
             upper, lower = fits.level[:, 0], fits.level[:, -1]
             bias[some].flat[:], tube[some].flat[:] = (

@@ -44,8 +44,8 @@ class ManyClassFitter(SmoFitter):
                 weight=training.weight[:, rows],
                 recency=training.recency[rows],
             )
-            with self._kernel_of(self._pairs.among(rows), own, len(pairs), count, None) as (kernel, scratch):
-                part = self._solve(places, own, pairs, kernel, scratch)
+            with self._solver_on(self._pairs.among(rows), own, len(pairs), count, None) as (solver, scratch):
+                part = self._solve(places, own, pairs, solver, scratch)
             pair, row, other = self._members(pairs, rows)
             coefficients[:, other, rows[row]] = part.coefficients[:, pair, row]
             bias[:, pairs] = part.bias

@@ -119,3 +119,11 @@ def test_a_running_fit_hears_that_it_is_cancelled():
 
     with pytest.raises(Cancelled):
         execute(Fit(Problem(), Split(), Candidate()), Dataset(*table(8, 3000)), Workspace(2**30, 1), Soon())
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_nu_keeps_its_total_where_rows_repeat(seed):
+    x, y = (values.repeat(np.arange(120) % 4, axis=0) for values in table(seed, 120, 3))
+    candidate = Candidate(gamma=0.3, nu=0.5, preprocessing=RAW)
+    fitted = run(Fit(Problem("nu-svr"), Split(), candidate, tolerance=1e-10), Dataset(x, y))
+    assert np.abs(fitted.expansion.coefficients).sum() == pytest.approx(0.5 * len(x), abs=1e-10)
