@@ -111,7 +111,14 @@ def random_faults(lab, jobs, count, rng):
         jobs.keep_running()
         return lab.client.status(jobs.number).running
 
+    def position():
+        at_work()
+        return jobs.number, lab.client.status(jobs.number).fraction
+
     for fault in rng.choices(FAULTS, k=count):
+        if rng.random() < 0.7:  # or the faults could come faster than the tasks, and all hit a job's start
+            before = position()
+            until(lambda before=before: position() != before, 600)
         until(at_work)
         time.sleep(rng.uniform(0, 0.6))
         until(at_work)
