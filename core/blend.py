@@ -14,6 +14,9 @@ class Calibration(Struct, frozen=True, eq=False):
     sharpness: float
     offsets: Floats  # (classes,)
 
+    def __call__(self, scores: Floats) -> Floats:
+        return softmax(self.sharpness * scores + self.offsets)
+
 
 class Blend(Struct, frozen=True, eq=False):
     weights: Floats  # (members, targets); each target's add up to 1
@@ -68,7 +71,7 @@ class Blend(Struct, frozen=True, eq=False):
         """(rows, classes); None without a calibration."""
         if self.calibration is None:
             return None
-        return softmax(self.calibration.sharpness * scores + self.calibration.offsets)
+        return self.calibration(scores)
 
 
 def softmax(logits: Floats) -> Floats:

@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
+from typing import Literal
 
 import numpy as np
 
-from svmfleet.core.data import Floats, Ints
+from svmfleet.core.data import Floats, Ints, Mask
 from svmfleet.core.preprocessing import mean_and_deviation
 
 
@@ -42,12 +43,14 @@ class Metric:
     from_means: Callable[[Floats, Reference], Floats]
     higher_is_better: bool = False
     for_classes: bool = False
+    # Scores and probabilities are (..., rows, classes). Probabilities will do for scores.
+    reads: Literal["predictions", "scores", "probabilities"] = "predictions"
     offered: bool = True  # in the help; the estimators need a few more
 
     def sums(self, y: Floats, predicted: Floats, reference: Reference) -> Floats:
         """(..., targets, 1 + statistics): the count of known cells, then the sum of each term over them."""
         known = ~np.isnan(y)
-        terms = [np.ones_like(predicted), *self.terms(y, predicted, reference)]
+        terms = [np.ones_like(predicted[..., : y.shape[1]]), *self.terms(y, predicted, reference)]
         return np.stack([np.where(known, term, 0.0).sum(axis=-2) for term in terms], axis=-1)
 
     def scores(self, sums: Floats, reference: Reference) -> Floats:
@@ -101,10 +104,11 @@ def _class_hits(y: Floats, predicted: Floats, reference: Reference) -> list[Floa
     return [*members, *(member * (predicted == y) for member in members)]
 
 
-def _mean_recall(means: Floats, reference: Reference) -> Floats:
-    members, hits = np.split(means, 2, axis=-1)
-    recall: Floats = np.nansum(hits / members, axis=-1) / (members > 0).sum(axis=-1)
-    return recall
+def _mean_share(means: Floats, reference: Reference) -> Floats:
+    """Over the classes, from each one's chances and then its hits."""
+    chances, hits = np.split(means, 2, axis=-1)
+    shares: Floats = np.where(chances > 0, hits / chances, 0).sum(axis=-1) / (chances > 0).sum(axis=-1)
+    return shares
 
 
 def _class_counts(y: Floats, predicted: Floats, reference: Reference) -> list[Floats]:
@@ -129,6 +133,37 @@ def _f1(means: Floats, reference: Reference) -> Floats:
     if len(present) != 2:
         return _mean_f1(means, reference)
     return _class_f1(means)[..., present[reference.class_sizes[present].argmin()]]
+
+
+def _outranked(member: Mask, other: Mask, scores: Floats) -> Floats:
+    """For each member, how many of the other rows score less. A tie counts a half."""
+    rest, counts = np.sort(scores[other]), np.zeros(len(scores))
+    counts[member] = (
+        rest.searchsorted(scores[member], "left") + rest.searchsorted(scores[member], "right")
+    ) / 2
+    return np.where(np.isnan(scores), np.nan, counts)
+
+
+def area_under_curve(member: Mask, scores: Floats) -> float:
+    """The chance that a member scores more than another row."""
+    return float(_outranked(member, ~member, scores).sum() / (member.sum() * (~member).sum()))
+
+
+def _ranked_pairs(y: Floats, scores: Floats, reference: Reference) -> list[Floats]:
+    """For each class, its rows' pairs with other rows of the fold, and those that are in the right order."""
+    pairs, right = np.zeros((2, scores.shape[-1], *scores.shape[:-1], 1))
+    for code in range(scores.shape[-1]):
+        member = y[:, 0] == code
+        other = ~member & ~np.isnan(y[:, 0])
+        pairs[code] = member[:, None] * other.sum()
+        for place in np.ndindex(scores.shape[:-2]):
+            right[code][place][:, 0] = _outranked(member, other, scores[place][:, code])
+    return [*pairs, *right]
+
+
+def _surprise(y: Floats, probabilities: Floats, reference: Reference) -> list[Floats]:
+    given = (probabilities * (y == np.arange(probabilities.shape[-1]))).sum(axis=-1, keepdims=True)
+    return [-np.log(np.maximum(given, np.finfo(float).eps))]
 
 
 def mean_of_known(scores: Floats) -> Floats:
@@ -159,7 +194,11 @@ METRICS = {
     ),
     "mahalanobis": Metric("mean squared Mahalanobis length of the residuals", _whitened, _mean),
     "accuracy": _OF_CLASSES("accuracy", lambda y, predicted, _: [(predicted == y) * 1.0], _mean),
-    "balanced-accuracy": _OF_CLASSES("balanced accuracy", _class_hits, _mean_recall),
+    "balanced-accuracy": _OF_CLASSES("balanced accuracy", _class_hits, _mean_share),
+    "auc": _OF_CLASSES(
+        "area under the ROC curve of each class against the rest", _ranked_pairs, _mean_share, reads="scores"
+    ),
+    "log-loss": Metric("log loss", _surprise, _mean, for_classes=True, reads="probabilities"),
     "f1": _OF_CLASSES("F1 score (of the rarer of two classes, or else the mean)", _class_counts, _f1),
     "f1-macro": _OF_CLASSES("mean F1 score of the classes", _class_counts, _mean_f1),
     "f1-first": _OF_CLASSES(

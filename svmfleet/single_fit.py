@@ -2,11 +2,16 @@
 
 from typing import NamedTuple
 
+from msgspec import structs
+
+from svmfleet.core.blend import Calibration
 from svmfleet.core.candidate import TOLERANCE, Candidate, Problem, Status, Trial
-from svmfleet.core.data import Dataset
-from svmfleet.core.folds import Split
+from svmfleet.core.data import Dataset, Floats
+from svmfleet.core.folds import Split, split_rows
+from svmfleet.core.metrics import default_metric
 from svmfleet.core.model import Expansion
 from svmfleet.core.model_kinds import ModelName
+from svmfleet.core.search.judge import Judge
 from svmfleet.core.search.scoring import Scorer
 from svmfleet.core.search.space import Space
 from svmfleet.core.strategy import drive
@@ -55,10 +60,19 @@ class SingleFit:
         (trial,) = drive(Scorer(self._data, study).score([self._candidate]), self._run)
         return trial
 
-    def _run(self, task: Task) -> TaskResult | None:
-        from svmfleet.core.tasks.execute import (
-            execute,  # numba, which a process that only predicts never loads
+    def calibrate(self, weight: Floats, tolerance: float = TOLERANCE) -> Calibration | None:
+        """From decision values on such folds, in which rows count by `weight`. None if a fit fails."""
+        data = structs.replace(self._data, weight=weight)
+        study = Study(self._problem, Space(self._candidate, ()), default_metric(classes=True))
+        judge = Judge(data, study, split_rows(data, Split())[0], closed=False)
+        contender = drive(
+            judge.contend(self._candidate, self._problem.targets, tolerance=tolerance), self._run
         )
+        return judge.calibration(contender) if contender else None
+
+    def _run(self, task: Task) -> TaskResult | None:
+        # It imports numba, which a process that only predicts never loads.
+        from svmfleet.core.tasks.execute import execute
 
         with one_blas_thread():
             return execute(task, self._data, self._workspace, self.control)

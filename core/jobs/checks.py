@@ -34,8 +34,14 @@ def check(job: Job, data: Dataset) -> None:
     _check_options(job, data)
     _check_parameters(job)
     _check_rows(job, data, rows)
-    if not inner_splits(data, root, job.folds):
+    if not (splits := inner_splits(data, root, job.folds)):
         raise InputError(fold_kind(data).too_few.format(gap=job.gap))
+    if METRICS[job.metric].reads != "predictions" and not any(
+        np.ptp(data.y[split_rows(data, split)[1]]) for split in splits
+    ):
+        raise InputError(
+            f"{job.metric} compares classes within a fold, and each has one only. Use fewer folds."
+        )
     if job.search != "auto":
         space = default_space(job, data, rows, tuple(range(data.y.shape[1])))
         parse_settings(job.search, job.settings, space, job.budget)

@@ -68,10 +68,14 @@ def _held_out(job: Job, data: Dataset, split: Split, share: float) -> Strategy[E
         return None
     blend, targets = verdict.blend, (trial.targets for trial in verdict.members)
     scores = blend.scores(zip(targets, (output for output in outputs if output is not None), strict=True))
-    constant, linear = baselines
-    return Estimate(
-        "hold-out", sides.validation, blend.predictions(scores), constant, linear, blend.probabilities(scores)
-    )
+    (constant, linear), logistic = baselines, None
+    if data.classes:
+        # Where every class counts alike, the baseline too may favour the rare ones.
+        even = job.balanced or job.metric == "balanced-accuracy"
+        odds = linear / np.maximum(constant, 1 / len(sides.train)) if even else linear
+        logistic, (constant, linear) = linear, 1.0 * np.argmax([constant, odds], axis=2, keepdims=True)
+    predicted, probabilities = blend.predictions(scores), blend.probabilities(scores)
+    return Estimate("hold-out", sides.validation, predicted, constant, linear, probabilities, logistic)
 
 
 def _output(data: Dataset, problem: Problem, sides: Sides, trial: Trial) -> Strategy[Floats | None]:

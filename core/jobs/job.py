@@ -48,8 +48,9 @@ class Estimate(Struct, frozen=True, eq=False):
     rows: Ints  # into the data set
     predicted: Floats
     constant: Floats  # baseline: the training rows' mean, or their commonest class
-    linear: Floats  # baseline: ridge regression, on the classes' indicators for classes
+    linear: Floats  # baseline: ridge regression, or logistic regression's classes
     probabilities: Floats | None = None  # (rows, classes)
+    logistic: Floats | None = None  # baseline: the same, from logistic regression
 
 
 class Outcome(Struct, frozen=True, eq=False):

@@ -196,7 +196,7 @@ class Judge:
 
         if self._study.problem.balanced or self._study.metric == "balanced-accuracy":
             return weights, tilted(1)
-        if self._study.metric != "f1":
+        if not self._study.metric.startswith("f1"):
             return weights, tilted(0)
         total = np.tensordot(weights, scores, 1)
         return weights, max(map(tilted, np.linspace(0, 1, _TILTS)), key=lambda b: self._scores(b, total)[0])
@@ -211,5 +211,8 @@ class Judge:
 
     def _scores(self, blend: Blend, scores: Floats) -> Floats:
         """By the job's criterion, for each target."""
+        metric = METRICS[self._study.metric]
+        given = blend.predictions(scores) if metric.reads == "predictions" else blend.probabilities(scores)
+        assert given is not None
         with np.errstate(all="ignore"):
-            return METRICS[self._study.metric].of(self._y, blend.predictions(scores), self._reference)
+            return metric.of(self._y, given, self._reference)

@@ -6,13 +6,14 @@ from functools import partial
 import numpy as np
 
 from svmfleet.core.candidate import Candidate, Problem, Status, by_kernel
-from svmfleet.core.classes import decide
+from svmfleet.core.classes import class_scores, decide
 from svmfleet.core.data import Dataset, Floats, Ints
 from svmfleet.core.folds import EVERY_FOLD, fold_labels, left_out_labels, split_rows
 from svmfleet.core.learning import regions
+from svmfleet.core.learning.blending import weigh_classes
 from svmfleet.core.learning.fits import Sides, fit_values, in_cells
 from svmfleet.core.learning.learn import Columns, Evidence, learn
-from svmfleet.core.metrics import METRICS, Reference
+from svmfleet.core.metrics import METRICS, Metric, Reference
 from svmfleet.core.model_kinds import MODELS, is_paired
 from svmfleet.core.search.registry import ROUTINES
 from svmfleet.core.solver.solve import STATUSES
@@ -95,7 +96,8 @@ def _score(context: Context, task: Score, inner: Execute) -> Scored:
     statuses: list[Status] = ["overflow"] * len(task.candidates)
     steps = [0] * len(task.candidates)
     no_rows = np.empty((0, len(problem.targets)))
-    sums = np.zeros((len(task.candidates), *metric.sums(no_rows, no_rows, reference).shape))
+    nothing = no_rows if metric.reads == "predictions" else np.empty((0, data.classes))
+    sums = np.zeros((len(task.candidates), *metric.sums(no_rows, nothing, reference).shape))
     for places in by_kernel(task.candidates):
         rows, batches = _solved(context, task, [task.candidates[n] for n in places], inner)
         y = problem.y(data, rows)
@@ -105,9 +107,23 @@ def _score(context: Context, task: Score, inner: Execute) -> Scored:
                 statuses[place], steps[place] = status, count
             if values is not None:
                 with np.errstate(all="ignore"):  # a score that is not finite marks its trial as an overflow
-                    predicted = decide(values, data.classes, is_paired(problem.model, data.classes))
-                    sums[solved] = metric.sums(y, predicted, reference)
+                    sums[solved] = metric.sums(
+                        y, _as_read(metric, problem, data.classes, y, values), reference
+                    )
     return Scored(tuple(statuses), tuple(steps), sums)
+
+
+def _as_read(metric: Metric, problem: Problem, classes: int, y: Floats, values: Floats) -> Floats:
+    """Candidates' values in the form that a criterion takes. For probabilities, each is calibrated on y."""
+    paired = is_paired(problem.model, classes)
+    if metric.reads == "predictions":
+        return decide(values, classes, paired)
+    scores = class_scores(values, classes, paired)
+    for own in scores if metric.reads == "probabilities" else ():
+        if np.isfinite(own).all():
+            fitted = weigh_classes(own[None], y[:, 0].astype(np.int64), np.ones(len(y)), np.zeros(1), 1)[1]
+            own[:] = fitted(own)
+    return scores
 
 
 def _solved(

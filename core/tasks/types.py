@@ -106,7 +106,8 @@ class Guess(Struct, frozen=True, tag=True):
 
 
 class Guessed(Struct, frozen=True, eq=False, tag=True):
-    baselines: Floats  # (2, validation rows, targets): a constant's predictions and a linear model's
+    # (2, validation rows, targets): a constant's predictions and a linear model's; for classes, probabilities
+    baselines: Floats
 
 
 class Within(SelfContained, frozen=True, eq=False, tag=True):

@@ -26,6 +26,13 @@ from svmfleet.tables.options import ReadOptions
     is_flag=True,
     help="Add the column outside_training: true for a row that lies far from the training rows.",
 )
+@click.option("--probabilities", is_flag=True, help="For classes, add TARGET_probability_LABEL for each.")
+@click.option(
+    "--threshold",
+    multiple=True,
+    metavar="LABEL=P",
+    help="Choose this class from this probability up, as in fault=0.1, and never below it.",
+)
 @flags(*ReadOptions.__struct_fields__)
 def predict(
     model_path: str,
@@ -34,6 +41,8 @@ def predict(
     keep: tuple[str, ...],
     interval: float | None,
     outside_training: bool,
+    probabilities: bool,
+    threshold: tuple[str, ...],
     **reading: Any,
 ) -> None:
     """Predict new rows with a saved model.
@@ -45,6 +54,12 @@ def predict(
     from svmfleet.model.predictions import Extras, predict_file
 
     check_not_an_input(out, model_path, data)
-    extras = Extras(keep=keep, interval=interval, outside_training=outside_training)
+    extras = Extras(
+        keep=keep,
+        interval=interval,
+        outside_training=outside_training,
+        probabilities=probabilities,
+        threshold=threshold,
+    )
     predictions = predict_file(load(model_path), data, make_options(reading), extras)
     deliver_table(out, predictions.columns, predictions.notes)

@@ -4,9 +4,11 @@ from collections.abc import Iterator
 
 from svmfleet.cli.terminal import aligned
 from svmfleet.results import sentences
-from svmfleet.results.error_table import error_rows
+from svmfleet.results.error_table import error_rows, recall_rows
 from svmfleet.results.steps import step_rows
 from svmfleet.results.summary import ByStep, Errors, Summary
+
+_SHOWN_CLASSES = 12
 
 
 def recap(summary: Summary) -> Iterator[str]:
@@ -34,7 +36,8 @@ def recap(summary: Summary) -> Iterator[str]:
 
 
 def _errors(errors: dict[str, Errors]) -> list[str]:
-    return ["  " + line for line in aligned(error_rows(errors))]
+    tables = error_rows(errors), recall_rows(errors, _SHOWN_CLASSES)
+    return ["  " + line for rows in tables for line in aligned(rows)]
 
 
 def _steps(errors: dict[str, ByStep] | None) -> Iterator[str]:

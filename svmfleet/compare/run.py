@@ -117,9 +117,9 @@ def run(entry: Entry, where: Local | Fleet | Dask, on_progress: OnProgress | Non
         result = Result(request, run_job(job, request.data, where, request.packed(), on_progress))
     except NoModel as error:
         return replace(standing, failure=str(error))
-    if (predicted := result.test_predictions) is not None:
+    if (answers := result.test_answers) is not None:
         judged = replace(request, job=structs.replace(job, metric=entry.test_metric))
-        standing = replace(standing, test_score=describe_test(judged, predicted, result.test_steps).score)
+        standing = replace(standing, test_score=describe_test(judged, answers, result.test_steps).score)
     return replace(
         standing,
         cv_score=result.best_score,

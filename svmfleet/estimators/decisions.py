@@ -1,11 +1,11 @@
-"""The values of pairs of classes as scikit-learn's `decision_function`."""
+"""The values of pairs of classes, and probabilities, as scikit-learn expects them."""
 
 from functools import lru_cache
 
 import numpy as np
 
 from svmfleet.core.classes import class_pairs
-from svmfleet.core.data import Floats
+from svmfleet.core.data import Floats, Ints
 
 
 def decision(values: Floats, classes: int) -> Floats:
@@ -27,3 +27,16 @@ def _sides(classes: int) -> Floats:
     first, second = class_pairs(classes)
     sides: Floats = np.eye(classes)[first] - np.eye(classes)[second]
     return sides
+
+
+def led_by(chosen: Ints, probabilities: Floats) -> Floats:
+    """scikit-learn expects the predicted class to be the likeliest. Where it is not, it is raised to a tie.
+
+    It wins that tie by a hair, in proportion to its own probability, which keeps the order of the rows.
+    """
+    own, top = probabilities[np.arange(len(chosen)), chosen], probabilities.max(axis=1)
+    more = np.where(own < top, top - own + 1e-6 * own, 0.0)[:, None]
+    raised: Floats = (probabilities + more * (chosen[:, None] == np.arange(probabilities.shape[1]))) / (
+        1 + more
+    )
+    return raised

@@ -6,8 +6,10 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, RegressorMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.metaestimators import available_if
 
-from svmfleet.core.classes import decide
+from svmfleet.core.classes import class_scores, decide
 from svmfleet.core.data import Dataset, Floats
 from svmfleet.core.errors import InputError
 from svmfleet.core.model import Expansion
@@ -20,7 +22,7 @@ from svmfleet.estimators.inputs import (
     read_weights,
     weigh_classes,
 )
-from svmfleet.estimators.solving import solve
+from svmfleet.estimators.solving import calibrate, solve
 from svmfleet.export.class_pairs import by_class
 
 
@@ -116,17 +118,19 @@ class SVC(ClassifierMixin, _Machine):  # type: ignore[misc]
     decision_function_shape: str = "ovr"
     break_ties: bool = False
     probability: bool | str = False
-    random_state: Any = None  # changes nothing: the fit has no random step
+    random_state: Any = None  # changes nothing: the fit has no random step, and its folds are fixed
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        if self.probability and self.probability != "deprecated":  # which is scikit-learn's default
-            raise InputError("For probabilities, use CalibratedClassifierCV(SVC(), ensemble=False).")
         if self.break_ties and self.decision_function_shape == "ovo":
             raise InputError("break_ties must be False when decision_function_shape is 'ovo'.")
         x = read_features(self, X, reset=True)
         classes, codes = read_labels(y, len(x))
         class_weight, weight = weigh_classes(self.class_weight, sample_weight, classes, codes)
-        expansion = self._solve(Dataset(x, codes[:, None].astype(float), classes=len(classes), weight=weight))
+        data = Dataset(x, codes[:, None].astype(float), classes=len(classes), weight=weight)
+        expansion, self._calibration = self._solve(data), None
+        if self._has_probabilities():  # of the classes as they occur, whatever class_weight does to the fit
+            unweighed = weight / np.where(class_weight > 0, class_weight, 1)[codes]
+            self._calibration = calibrate(vars(self), data, unweighed)
         order, counts, coefficients = by_class(expansion.coefficients, len(classes))
         self.classes_, self.class_weight_ = classes, class_weight
         self.support_, self.n_support_ = expansion.support[order].astype(np.int32), counts.astype(np.int32)
@@ -146,3 +150,19 @@ class SVC(ClassifierMixin, _Machine):  # type: ignore[misc]
             codes = decide(values, classes)[:, 0].astype(np.intp)
         labels: NDArray[Any] = self.classes_[codes]
         return labels
+
+    def _has_probabilities(self) -> bool:
+        return bool(self.probability) and self.probability != "deprecated"  # which is scikit-learn's default
+
+    @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Any) -> Floats:
+        """A column for each of `classes_`, calibrated on held-out decision values."""
+        scores = class_scores(self._values(X), len(self.classes_))
+        if self._calibration is None:
+            raise NotFittedError("predict_proba needs a fit with probability=True.")
+        return self._calibration(scores)
+
+    @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
+    def predict_log_proba(self, X: Any) -> Floats:
+        logarithms: Floats = np.log(self.predict_proba(X))
+        return logarithms

@@ -20,7 +20,7 @@ from svmfleet.core.candidate import Preprocessing
 from svmfleet.core.data import Floats
 from svmfleet.core.errors import InputError
 from svmfleet.core.preprocessing import fit_transform
-from svmfleet.estimators.decisions import decision
+from svmfleet.estimators.decisions import decision, led_by
 from svmfleet.estimators.grids import gamma_named, runs
 from svmfleet.estimators.inputs import (
     read_amounts,
@@ -186,6 +186,9 @@ class SVCSearchCV(ClassifierMixin, _Search):  # type: ignore[misc]
     _metrics: ClassVar = {
         "accuracy": "accuracy",
         "balanced_accuracy": "balanced-accuracy",
+        "roc_auc": "auc",
+        "roc_auc_ovr": "auc",
+        "neg_log_loss": "log-loss",
         "f1": "f1",
         "f1_macro": "f1-macro",
     }
@@ -224,6 +227,8 @@ class SVCSearchCV(ClassifierMixin, _Search):  # type: ignore[misc]
 
     def _metric(self, classes: NDArray[Any]) -> str:
         """scikit-learn's f1 is that of the class 1, however common it is."""
+        if self._scoring() == "roc_auc" and len(classes) > 2:
+            raise InputError('scoring="roc_auc" needs two classes. Use "roc_auc_ovr".')
         if self._scoring() != "f1":
             return self._metrics[self._scoring()]
         if len(classes) > 2 or 1 not in classes.tolist():
@@ -239,6 +244,14 @@ class SVCSearchCV(ClassifierMixin, _Search):  # type: ignore[misc]
     def predict(self, X: Any) -> NDArray[Any]:
         x = self._features(X, reset=False)
         return self.model_.predict(x).astype(self.classes_.dtype, copy=False)
+
+    def predict_proba(self, X: Any) -> Floats:
+        """A column for each of `classes_`, calibrated on held-out decision values."""
+        x = self._features(X, reset=False)
+        scores = self.model_.fitted.scores(encode(x, self.model_.schema).x)
+        shares = self.model_.probabilities(scores)
+        # Class weights are meant to choose other classes than the likeliest.
+        return shares if self.class_weight else led_by(scores.argmax(axis=1), shares)
 
 
 def _scaled_features(x: Any, y: NDArray[Any], options: dict[str, Any]) -> Floats:

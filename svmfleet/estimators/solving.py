@@ -9,6 +9,7 @@ import numpy as np
 from msgspec import Meta, Struct
 from sklearn.exceptions import ConvergenceWarning
 
+from svmfleet.core.blend import Calibration
 from svmfleet.core.candidate import Candidate, Preprocessing
 from svmfleet.core.data import Dataset, Floats
 from svmfleet.core.errors import InputError
@@ -40,7 +41,7 @@ class _Parameters(Struct):
 
 def solve(model: ModelName, given: Mapping[str, Any], data: Dataset) -> Solution:
     parameters = _parameters(given)
-    single = SingleFit(data, model, _candidate(parameters, data.x), int(parameters.cache_size * 2**20 + 1))
+    single = _single(model, parameters, data)
     solution = single.solve(parameters.tol, 0 if parameters.max_iter < 0 else max(parameters.max_iter, 1))
     if solution is None:
         raise InputError("The kernel overflows. Scale the features, or lower gamma or degree.")
@@ -50,6 +51,20 @@ def solve(model: ModelName, given: Mapping[str, Any], data: Dataset) -> Solution
             f"The solver stopped early ({solution.status}). {advice}", ConvergenceWarning, stacklevel=4
         )
     return solution
+
+
+def calibrate(given: Mapping[str, Any], data: Dataset, weight: Floats) -> Calibration:
+    parameters = _parameters(given)
+    calibration = _single("svc", parameters, data).calibrate(weight, parameters.tol)
+    if calibration is None:
+        raise InputError(
+            "There are no probabilities, as a fold did not converge. Scale the features, or lower C."
+        )
+    return calibration
+
+
+def _single(model: ModelName, parameters: _Parameters, data: Dataset) -> SingleFit:
+    return SingleFit(data, model, _candidate(parameters, data.x), int(parameters.cache_size * 2**20 + 1))
 
 
 def _parameters(given: Mapping[str, Any]) -> _Parameters:

@@ -3,6 +3,7 @@
 import math
 import os
 import warnings
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,13 +16,14 @@ from svmfleet.core.errors import InputError
 from svmfleet.core.model import Predictor
 from svmfleet.model import file as modelfile
 from svmfleet.model.spread import FIRST_FEATURE, PREDICTION, Spread, conformal_rank, signs_of
+from svmfleet.model.thresholds import choose_by
 from svmfleet.model.training_range import TrainingRange
 from svmfleet.optimise.design import Design
 from svmfleet.storage import drafts
 from svmfleet.tables.dataset.encode import Encoded, encode
 from svmfleet.tables.forecast.origins import Origins
 from svmfleet.tables.options import ReadOptions
-from svmfleet.tables.schema import Schema
+from svmfleet.tables.schema import Label, Schema
 
 if TYPE_CHECKING:
     from svmfleet.optimise.settings import Settings
@@ -75,10 +77,40 @@ class Model(Struct, frozen=True, eq=False):
     def targets(self) -> tuple[str, ...]:
         return self.schema.targets
 
-    def predict(self, X: Any) -> NDArray[Any]:
-        """A value or a class label for each row and target. For a forecast, `X` is the history."""
+    @property
+    def classes(self) -> tuple[Label, ...]:
+        """In the order of the columns of `predict_proba`; none for a model of values."""
+        return self.schema.classes
+
+    def predict(self, X: Any, threshold: Mapping[Any, float] | None = None) -> NDArray[Any]:
+        """A value or a class label for each row and target. For a forecast, `X` is the history.
+
+        `threshold={"fault": 0.1}` chooses that class from this probability up.
+        """
         encoded = self._encoded(X)
-        return self._shaped(self.schema.decode(encoded.answer(self.fitted.predict(encoded.x))))
+        predicted = self.decided(self.fitted.scores(encoded.x), threshold or {})
+        return self._shaped(self.schema.decode(encoded.answer(predicted)))
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Each row's probability of each of `classes`."""
+        return self.probabilities(self.fitted.scores(self._encoded(X).x))
+
+    def decided(self, scores: Floats, thresholds: Mapping[Any, Any]) -> Floats:
+        """The predictions that these scores give, as the search sees the targets."""
+        predicted = self.fitted.blend.predictions(scores)
+        if not thresholds:
+            return predicted
+        return choose_by(thresholds, self.classes, predicted, self.probabilities(scores))
+
+    def probabilities(self, scores: Floats) -> Floats:
+        if not self.classes:
+            raise InputError("Probabilities and thresholds are for classes, and this model predicts numbers.")
+        if (shares := self.fitted.blend.probabilities(scores)) is None:
+            raise InputError(
+                "This model has no probabilities: it is from svmfleet 0.1, or it did not converge on every"
+                " fold. Tune it again: svmfleet tune --job job.toml, in its result folder."
+            )
+        return shares
 
     def intervals(self, X: Any, level: float = 0.9) -> tuple[Floats, Floats]:
         """The ends of intervals that hold about `level` of the true values of rows like these."""
@@ -98,7 +130,7 @@ class Model(Struct, frozen=True, eq=False):
                 if spread:
                     signs[:, PREDICTION] = predicted[:, target]
                     margins[:, target] = spread.margins(signs, level)
-        return predicted - margins, predicted + margins
+        return np.maximum(predicted - margins, self.fitted.blend.least), predicted + margins
 
     def outside_training(self, X: Any) -> Mask:
         """True for each row that lies far from the training rows. Its prediction and interval mean little."""

@@ -19,13 +19,14 @@ from svmfleet.report.words import (
     terms,
 )
 from svmfleet.results import sentences
-from svmfleet.results.error_table import error_rows, figure
+from svmfleet.results.error_table import error_rows, figure, recall_rows
 from svmfleet.results.findings import Findings
 from svmfleet.results.members import support_count
 from svmfleet.results.summary import Errors
 from svmfleet.results.trials import dropped_features
 from svmfleet.tables.wording import listed
 
+_CLASSES = 30
 _HOW_TO_ESTIMATE = " A search with --estimate measures it."
 
 
@@ -38,21 +39,27 @@ def sections(result: Findings) -> Iterator[Section]:
             f"{sentences.estimate_heading(summary.estimate_basis)}. The rows took no part in the search or"
             " the fit behind their predictions, and simpler models are judged on the same rows."
         )
-        yield Section("Error to expect", text, [_errors(summary.estimate)])
+        yield Section("Error to expect", text, _errors(summary.estimate))
     else:
         how = "" if result.request.job.estimate else _HOW_TO_ESTIMATE
         yield Section("Error to expect", sentences.NO_ESTIMATE + how)
     if summary.test:
         text = f"{sentences.tested_heading(summary.test, summary.metric)}."
-        yield Section("Error on the test rows", text, [_errors(summary.test.errors)])
+        yield Section("Error on the test rows", text, _errors(summary.test.errors))
     yield _model(result)
     if notes := [note for note in summary.notes if note != summary.linear_wins]:
         yield Section("Notes", notes=notes)
 
 
-def _errors(errors: dict[str, Errors]) -> TextTable:
-    (_, *head), *rows = error_rows(errors)
-    return TextTable(["Target", *(name[0].upper() + name[1:].replace("2", "²") for name in head)], rows)
+def _errors(errors: dict[str, Errors]) -> list[TextTable]:
+    return [
+        TextTable([_heading(name or "target") for name in head], rows)
+        for head, *rows in filter(None, (error_rows(errors), recall_rows(errors, _CLASSES)))
+    ]
+
+
+def _heading(name: str) -> str:
+    return name[0].upper() + name[1:] if name != "R2" else "R²"
 
 
 def _model(result: Findings) -> Section:

@@ -15,6 +15,7 @@ from svmfleet.report import (
     landscape,
     methods,
     predictions,
+    probabilities,
     shares,
 )
 from svmfleet.report.blocks import Section
@@ -28,6 +29,7 @@ _PARTS = (
     effects.sections,
     shares.features,
     predictions.sections,
+    probabilities.sections,
     candidates.sections,
     landscape.sections,
     convergence.sections,

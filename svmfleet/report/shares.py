@@ -10,24 +10,36 @@ from svmfleet.results.findings import Findings
 from svmfleet.tables.wording import counted, listed
 
 _BARS = 30
+_TARGET_BARS = 8
 _COMPONENTS = 12
 
 
 def features(result: Findings) -> Iterator[Section]:
-    shares = sorted(result.facts.relevance.items(), key=lambda pair: -pair[1])
+    facts = result.facts
     text = (
         "How far the model's output moves when a feature's values are"
         " shuffled, as shares of the total. It shows"
         " what the model uses, not what causes what, and related features divide their share."
     )
-    chart = Bars("", [Bar(name, share, f"{share:.1%}") for name, share in shares[:_BARS]], wide=True)
-    yield Section("Feature relevance", text + first_of(_BARS, len(shares), "features"), charts=[chart])
+    charts = [_shares("", facts.relevance, _BARS, wide=True)]
+    yield Section("Feature relevance", text + first_of(_BARS, len(facts.features), "features"), charts=charts)
+    if len(facts.targets) > 1 and len(facts.features) > 1:
+        charts = [_shares(*own, _TARGET_BARS) for own in list(facts.target_relevance.items())[:MOST_CHARTS]]
+        cut = first_of(_TARGET_BARS, len(facts.features), "features") + first_of(
+            MOST_CHARTS, len(facts.targets), "targets"
+        )
+        yield Section("Feature relevance by target", f"The same, for each target alone.{cut}", charts=charts)
     seen: list[dict[str, list[float]]] = []
     for choice in result.facts.best.choices[:MOST_CHARTS]:
         if (loadings := choice.varimax_loadings) and loadings not in seen:
             whose = f" for {listed(choice.targets)}" if seen else ""
             seen.append(loadings)
             yield _loadings(f"Principal components{whose}", loadings)
+
+
+def _shares(title: str, shares: dict[str, float], most: int, wide: bool = False) -> Bars:
+    ranked = sorted(shares.items(), key=lambda pair: -pair[1])[:most]
+    return Bars(title, [Bar(name, share, f"{share:.1%}") for name, share in ranked], wide)
 
 
 def work(result: Findings) -> Iterator[Section]:

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from svmfleet.core.data import Floats
 from svmfleet.core.folds import Split, fold_count, fold_kind, inner_splits, split_rows
 from svmfleet.core.jobs.job import Estimate, Outcome
 from svmfleet.core.metrics import METRICS, Reference
@@ -13,6 +12,7 @@ from svmfleet.core.preprocessing import mean_and_deviation, varimax_loadings
 from svmfleet.core.transform import IS_BLANK
 from svmfleet.options.request import Request
 from svmfleet.results.error_table import FIGURES, figure
+from svmfleet.results.errors import Answers, errors_of, search_scores
 from svmfleet.results.members import describe_members, support_count
 from svmfleet.results.steps import Compared
 from svmfleet.results.summary import Basis, Best, Choice, Errors, Tested
@@ -20,6 +20,7 @@ from svmfleet.results.trials import dropped_features, parameters
 from svmfleet.tables.schema import Schema
 from svmfleet.tables.wording import counted, listed
 
+_NAMED_TARGETS = 8
 _GUESSES = {"constant": "always giving the same answer", "last_value": "repeating the last value"}
 
 
@@ -45,10 +46,35 @@ def describe_best(request: Request, outcome: Outcome) -> Best:
 def describe_estimate(request: Request, estimate: Estimate, steps: Compared | None) -> dict[str, Errors]:
     if steps:
         return _forecast_errors(request, steps)
-    baselines = {"constant": estimate.constant, "linear": estimate.linear}
+    data, shares = request.data, None
+    if estimate.logistic is not None:
+        sizes = Reference(data.y, data.classes).class_sizes
+        shares = np.broadcast_to(sizes / sizes.sum(), estimate.logistic.shape)
+    baselines = {
+        "constant": Answers(estimate.constant, shares),
+        "linear": Answers(estimate.linear, estimate.logistic),
+    }
     if request.attachment.last is not None:
-        baselines["last_value"] = request.attachment.last[estimate.rows]
-    return _errors(request, request.data.y[estimate.rows], estimate.predicted, baselines)
+        baselines["last_value"] = Answers(request.attachment.last[estimate.rows])
+    own = Answers(estimate.predicted, estimate.probabilities)
+    return errors_of(request, data.y[estimate.rows], own, baselines)
+
+
+def wild_rows(request: Request, outcome: Outcome) -> dict[str, tuple[int, ...]]:
+    schema, numbers = request.attachment.schema, request.attachment.rows
+    found = {
+        target: tuple(sorted({int(numbers[row]) for output in outputs for row in outcome.wild[output]}))
+        for target, outputs in schema.by_target(range(len(outcome.wild))).items()
+    }
+    return {target: rows for target, rows in found.items() if rows}
+
+
+def wild_notes(wild: dict[str, tuple[int, ...]]) -> Iterator[str]:
+    if places := [f"{target} in row{'s' * (len(rows) > 1)} {listed(rows)}" for target, rows in wild.items()]:
+        yield (
+            f"Not learned from, as no feature explains how far they are from all other values:"
+            f" {'; '.join(places[:_NAMED_TARGETS])}. Check them for slips, or for a code that means a blank."
+        )
 
 
 def linear_wins(request: Request, errors: dict[str, Errors]) -> str | None:
@@ -72,7 +98,8 @@ def unbeaten_guesses(errors: dict[str, Errors]) -> Iterator[str]:
     """Notes on the targets whose estimate is no better than a baseline that learns nothing."""
 
     def loss(figures: dict[str, float]) -> float:
-        return figures["rmse"] if "rmse" in figures else -figures["balanced_accuracy"]
+        """A model that ranks the rows has learned something, though a class be too rare to be chosen."""
+        return figures["rmse"] if "rmse" in figures else -figures.get("auc", figures["balanced_accuracy"])
 
     for name, guess in _GUESSES.items():
         if targets := [
@@ -103,7 +130,9 @@ def without_support(request: Request, outcome: Outcome) -> Iterator[str]:
 
 
 def describe_basis(request: Request, estimate: Estimate) -> Basis:
-    scores = _scores(request, request.data.y[estimate.rows], estimate.predicted)
+    scores = search_scores(
+        request, request.data.y[estimate.rows], Answers(estimate.predicted, estimate.probabilities)
+    )
     return Basis(
         estimate.method,
         fold_kind(request.data, request.attachment.repeats).covers,
@@ -112,12 +141,12 @@ def describe_basis(request: Request, estimate: Estimate) -> Basis:
     )
 
 
-def describe_test(request: Request, predicted: Floats, steps: Compared | None) -> Tested:
+def describe_test(request: Request, answers: Answers, steps: Compared | None) -> Tested:
     test = request.attachment.test
     assert test is not None
-    baselines = {} if test.last is None else {"last_value": test.last}
-    errors = _forecast_errors(request, steps) if steps else _errors(request, test.y, predicted, baselines)
-    return Tested(len(test.y), *_scores(request, test.y, predicted), errors)
+    baselines = {} if test.last is None else {"last_value": Answers(test.last)}
+    errors = _forecast_errors(request, steps) if steps else errors_of(request, test.y, answers, baselines)
+    return Tested(len(test.y), *search_scores(request, test.y, answers), errors)
 
 
 def last_value_score(request: Request) -> float | None:
@@ -129,7 +158,7 @@ def last_value_score(request: Request) -> float | None:
         return None
     splits = inner_splits(data, Split(job.seed, job.gap), job.folds)
     rows = np.concatenate([split_rows(data, split)[1] for split in splits])
-    return _scores(request, data.y[rows], last[rows])[0]
+    return search_scores(request, data.y[rows], Answers(last[rows]))[0]
 
 
 def describe_folds(request: Request) -> str:
@@ -167,47 +196,13 @@ def _loadings(member: Member, schema: Schema) -> dict[str, list[float]] | None:
     return dict(zip(names, loadings.tolist(), strict=True))
 
 
-def _scores(request: Request, y: Floats, predicted: Floats) -> tuple[float, dict[str, float]]:
-    """The job's metric, with the search's own means and variances, so that it compares with the search's."""
-    scores = _measure(request.job.metric, y, predicted, _reference(request.data.y, request.data.classes))
-    known = scores[~np.isnan(scores)]
-    by_target = request.attachment.schema.target_scores(range(len(scores)), scores.tolist())
-    return float(known.mean()) if known.size else np.nan, by_target
-
-
-def _errors(
-    request: Request, y: Floats, predicted: Floats, baselines: dict[str, Floats]
-) -> dict[str, Errors]:
-    """For each target, the usual figures in its own units. R² is against these rows' variance, if any."""
-    names = ("accuracy", "balanced-accuracy") if request.data.classes else ("rmse", "mae", "r2")
-    reference = _reference(y, request.data.classes)
-    undefined = np.outer(np.fmin.reduce(y) == np.fmax.reduce(y), [name == "r2" for name in names])
-
-    def figures(values: Floats) -> list[dict[str, float]]:
-        measured = np.array([_measure(name, y, values, reference) for name in names]).T
-        table = np.where(undefined, np.nan, measured).tolist()
-        return [dict(zip((name.replace("-", "_") for name in names), row, strict=True)) for row in table]
-
-    own, others = figures(predicted), {name: figures(values) for name, values in baselines.items()}
-    return {
-        target: Errors(own[t], {name: other[t] for name, other in others.items()})
-        for t, target in enumerate(request.attachment.schema.targets)
-    }
-
-
 def _forecast_errors(request: Request, steps: Compared) -> dict[str, Errors]:
-    errors, within = (_errors(request, *lines) for lines in (steps.pooled(), steps.within_series()))
+    errors, within = (
+        errors_of(request, y, Answers(predicted), {name: Answers(values) for name, values in others.items()})
+        for y, predicted, others in (steps.pooled(), steps.within_series())
+    )
     for own, fair in zip(errors.values(), within.values(), strict=True):
         own.figures["r2"] = fair.figures["r2"]
         for name, figures in own.baselines.items():
             figures["r2"] = fair.baselines[name]["r2"]
     return errors
-
-
-def _reference(y: Floats, classes: int) -> Reference:
-    return Reference(y, classes and classes + 1)  # a test file may hold a class that training never saw
-
-
-def _measure(metric: str, y: Floats, predicted: Floats, reference: Reference) -> Floats:
-    """Over the cells that have both a value and a prediction."""
-    return METRICS[metric].of(np.where(np.isnan(predicted), np.nan, y), predicted, reference)

@@ -1,10 +1,12 @@
 """A finished search, with everything that a report of it needs."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from msgspec import structs
 
 from svmfleet.core.data import Floats
 from svmfleet.core.jobs.job import Outcome
@@ -18,7 +20,8 @@ from svmfleet.optimise.design import fit_design
 from svmfleet.options.request import Request
 from svmfleet.protocol.blas import one_blas_thread
 from svmfleet.results import describing, steps
-from svmfleet.results.summary import Json, Summary, as_json
+from svmfleet.results.errors import Answers
+from svmfleet.results.summary import Errors, Json, Summary, as_json
 from svmfleet.results.trials import Trial, describe_trial
 
 
@@ -65,9 +68,20 @@ class Findings:
         return list(self.facts.notes)
 
     @cached_property
+    def tame(self) -> Request:
+        """The request, with the wild values that the model did not learn from made blank."""
+        data = self.request.data
+        if not any(self.outcome.wild) or self.request.attachment.history:
+            return self.request
+        y = data.y.copy()
+        for target, rows in enumerate(self.outcome.wild):
+            y[list(rows), target] = np.nan
+        return replace(self.request, data=structs.replace(data, y=y))
+
+    @cached_property
     def model(self) -> Model:
         """Fitted on all rows."""
-        data, attachment, fitted = self.request.data, self.request.attachment, self.outcome.model
+        data, attachment, fitted = self.tame.data, self.request.attachment, self.outcome.model
         residuals: tuple[Floats, ...] = ()
         if (estimate := self.outcome.estimate) is not None and not data.classes:
             errors = np.abs(estimate.predicted - data.y[estimate.rows])
@@ -87,7 +101,7 @@ class Findings:
     @cached_property
     def target_relevance(self) -> Floats:
         """(targets, features) how far each feature moves each target, in its variances."""
-        data, model = self.request.data, self.outcome.model
+        data, model = self.tame.data, self.outcome.model
         with one_blas_thread():
             return relevance(model, data.x) / (
                 1 if data.classes else Reference(data.y).deviation[:, None] ** 2
@@ -100,10 +114,16 @@ class Findings:
         return total / (total.sum() or 1.0)
 
     @cached_property
+    def test_answers(self) -> Answers | None:
+        if (test := self.request.attachment.test) is None:
+            return None
+        blend, scores = self.outcome.model.blend, self.outcome.model.scores(test.x)
+        return Answers(blend.predictions(scores), blend.probabilities(scores))
+
+    @property
     def test_predictions(self) -> Floats | None:
         """(test rows, outputs) as the search sees them; codes for classes."""
-        test = self.request.attachment.test
-        return None if test is None else self.outcome.model.predict(test.x)
+        return self.test_answers.predicted if self.test_answers else None
 
     @cached_property
     def held_out_steps(self) -> steps.Compared | None:
@@ -118,10 +138,11 @@ class Findings:
     def facts(self) -> Summary:
         """What the result says, from which result.json, the terminal's lines and the report are made."""
         request, outcome, schema = self.request, self.outcome, self.request.attachment.schema
-        held_out, predicted = outcome.estimate, self.test_predictions
-        estimate = held_out and describing.describe_estimate(request, held_out, self.held_out_steps)
+        held_out, tested, wild = outcome.estimate, self.test_answers, describing.wild_rows(request, outcome)
+        estimate = self._estimate(wild)
         by_step = steps.describe_steps(request, self.held_out_steps, self.test_steps)
         unbeaten = (
+            *describing.wild_notes(wild),
             *describing.without_support(request, outcome),
             *describing.unbeaten_guesses(estimate or {}),
             *steps.lost_steps(by_step),
@@ -141,9 +162,11 @@ class Findings:
             best=describing.describe_best(request, outcome),
             last_value_score=describing.last_value_score(request),
             relevance=dict(zip(schema.features, self.relevance.tolist(), strict=True)),
+            target_relevance=self._relevance_by_target(),
+            wild_rows=wild,
             estimate=estimate,
-            estimate_basis=held_out and describing.describe_basis(request, held_out),
-            test=None if predicted is None else describing.describe_test(request, predicted, self.test_steps),
+            estimate_basis=describing.describe_basis(self.tame, held_out) if held_out else None,
+            test=describing.describe_test(self.tame, tested, self.test_steps) if tested else None,
             linear_wins=linear_wins,
             understood=request.attachment.understood,
             notes=(*filter(None, [linear_wins]), *notes, *self.finished.notes),
@@ -157,3 +180,20 @@ class Findings:
         """The content of result.json."""
         summary: Json = as_json(self.facts)
         return summary
+
+    def _estimate(self, wild: Collection[str]) -> dict[str, Errors] | None:
+        if (held_out := self.outcome.estimate) is None:
+            return None
+        errors = describing.describe_estimate(self.tame, held_out, self.held_out_steps)
+        if self.tame is not self.request:
+            whole = describing.describe_estimate(self.request, held_out, None)
+            errors |= {name: structs.replace(errors[name], with_wild=whole[name].figures) for name in wild}
+        return errors
+
+    def _relevance_by_target(self) -> dict[str, dict[str, float]]:
+        """A forecast's is the sum over its steps."""
+        schema, found = self.request.attachment.schema, {}
+        for target, outputs in schema.by_target(range(len(self.target_relevance))).items():
+            own = self.target_relevance[outputs].sum(axis=0)
+            found[target] = dict(zip(schema.features, (own / (own.sum() or 1.0)).tolist(), strict=True))
+        return found

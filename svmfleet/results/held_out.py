@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from svmfleet.model.predictions import probability_columns
 from svmfleet.results.findings import Findings
 from svmfleet.results.steps import lines
 
@@ -23,4 +24,6 @@ def held_out_columns(result: Findings) -> list[tuple[str, Any]]:
 
     for name, own, guessed in zip(schema.targets, actual.T, predicted.T, strict=True):
         columns += [(name, schema.decode(own)), (f"{name}_predicted", schema.decode(guessed))]
+    if estimate.probabilities is not None:
+        columns += probability_columns(schema, estimate.probabilities)
     return columns

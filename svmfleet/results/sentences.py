@@ -7,6 +7,7 @@ from svmfleet.tables.wording import counted, listed
 
 NO_ESTIMATE = "The error to expect on new rows was not estimated."
 _NAMED_FEATURES = 6
+_NAMED_TARGETS = 8
 _NAMED_MEMBERS = 6
 
 
@@ -32,11 +33,19 @@ def tested_heading(test: Tested, metric: str) -> str:
 
 
 def leading_features(summary: Summary) -> list[str]:
-    shares = sorted(summary.relevance.items(), key=lambda pair: -pair[1])
-    if len(shares) < 2 or not shares[0][1] > 0:
+    """For each target, unless there are many."""
+    if len(summary.features) < 2 or not any(summary.relevance.values()):
         return []
-    leaders = ", ".join(f"{name} {share:.0%}" for name, share in shares[:_NAMED_FEATURES])
-    return [f"Features that matter most: {leaders}"]
+    if not 1 < len(summary.targets) <= _NAMED_TARGETS:
+        over = "" if len(summary.targets) == 1 else ", over all targets"
+        return [f"Features that matter most{over}: {_leaders(summary.relevance)}"]
+    lines = [f"  {target}: {_leaders(shares)}" for target, shares in summary.target_relevance.items()]
+    return ["Features that matter most:", *lines]
+
+
+def _leaders(shares: dict[str, float]) -> str:
+    ranked = sorted(shares.items(), key=lambda pair: -pair[1])[:_NAMED_FEATURES]
+    return ", ".join(f"{name} {share:.0%}" for name, share in ranked) if ranked[0][1] else "none"
 
 
 def chosen_models(summary: Summary) -> list[str]:

@@ -52,6 +52,9 @@ class Errors(Struct, frozen=True):
 
     figures: dict[str, float]
     baselines: dict[str, dict[str, float]]
+    recall: dict[str, float] = {}  # of each class
+    baseline_recall: dict[str, dict[str, float]] = {}
+    with_wild: dict[str, float] = {}  # the figures when the rows with wild values are counted too
 
 
 class Basis(Struct, frozen=True):
@@ -105,6 +108,10 @@ class Summary(Struct, frozen=True, kw_only=True):
     best: Best
     last_value_score: float | None
     relevance: dict[str, float]
+    target_relevance: dict[str, dict[str, float]]
+    wild_rows: dict[
+        str, tuple[int, ...]
+    ]  # by their numbers in the user's file, for the targets that have any
     estimate: dict[str, Errors] | None
     estimate_basis: Basis | None
     test: Tested | None
@@ -123,8 +130,12 @@ def as_json(value: object) -> Any:
             own = structs.asdict(value)
             return _by_fact(own.pop("choices"), tuple(value.target_search_scores)) | as_json(own)
         case Errors():
-            own = structs.asdict(value)
-            return as_json(own.pop("figures") | own)
+            baselines = {
+                name: figures | _unless_empty(recall=value.baseline_recall.get(name))
+                for name, figures in value.baselines.items()
+            }
+            more = _unless_empty(recall=value.recall, with_wild=value.with_wild)
+            return as_json(value.figures | more | {"baselines": baselines})
         case Struct():
             return as_json(structs.asdict(value))
         case dict():
@@ -132,6 +143,10 @@ def as_json(value: object) -> Any:
         case list() | tuple():
             return [as_json(item) for item in value]
     return value
+
+
+def _unless_empty(**fields: Any) -> Json:
+    return {name: value for name, value in fields.items() if value}
 
 
 def _by_fact(choices: tuple[Choice, ...], targets: tuple[str, ...]) -> Json:

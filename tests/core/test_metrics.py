@@ -91,6 +91,18 @@ def test_a_score_of_zero_is_not_taken_for_perfect(metric, error):
     assert trial.error == pytest.approx(error)
 
 
+def test_auc_is_the_mean_of_the_folds_by_their_pairs_and_ties_count_a_half():
+    x, y = load_wine(return_X_y=True)
+    x, y, fold = x[:, 2:4].round(), y == 1, np.arange(len(y)) % 4
+    model = make_pipeline(StandardScaler(), SVC(gamma=1))
+    values = cross_val_predict(model, x, y, cv=PredefinedSplit(fold), method="decision_function").round(9)
+    areas = [metrics.roc_auc_score(y[fold == n], values[fold == n]) for n in range(4)]
+    expected = np.average(areas, weights=[y[fold == n].sum() * (~y)[fold == n].sum() for n in range(4)])
+    data = Dataset(x, 1.0 * y[:, None], classes=2, fold=fold)
+    score = search(data, {"C": [1], "gamma": [1]}, model="svc", metric="auc").score
+    assert score == pytest.approx(expected, abs=5e-3)
+
+
 @pytest.mark.parametrize("metric", ["r", "r2"])
 def test_the_highest_wins_where_higher_is_better(metric):
     outcome = search(Dataset(X, Y), PARAMS | {"gamma": [0.2, 100]}, metric=metric)

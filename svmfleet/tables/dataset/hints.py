@@ -59,8 +59,8 @@ def _stray_targets(data: Dataset, schema: Schema) -> Iterator[str]:
                 strays.append(f"{end:g} in {name}")
     if strays:
         yield (
-            f"Far from all other values: {listed(strays, 3)}. A slip, or a code for a missing value, spoils "
-            "the model: make it blank."
+            f"Far from all other values: {listed(strays, 3)}. If that is a slip, or a code for a missing "
+            "value, make it blank."
         )
 
 

@@ -12,6 +12,7 @@ from sklearn import datasets, svm
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
+from sklearn.metrics import log_loss
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -214,7 +215,6 @@ def test_a_fit_does_not_keep_the_caller_s_array(problem):
         ({"kernel": "precomputed"}, "kernel must be one of rbf"),
         ({"kernel": "poly", "degree": 0}, "degree must be"),
         ({"kernel": "poly", "degree": 20, "gamma": 1e30}, "overflows"),
-        ({"probability": True}, "CalibratedClassifierCV"),
         ({"class_weight": {"a": -1}}, "class_weight"),
         ({"break_ties": True, "decision_function_shape": "ovo"}, "break_ties"),
     ],
@@ -257,3 +257,17 @@ def test_scikit_learn_s_own_defaults_are_taken(machine):
     theirs = getattr(svm, machine.__name__)()
     ours = machine(**theirs.get_params())
     assert ours.fit(X, y).predict(X) == pytest.approx(theirs.fit(X, y).predict(X), abs=0.01)
+
+
+@pytest.mark.parametrize(("classes", "class_weight"), [(2, None), (2, "balanced"), (4, None)])
+def test_probabilities_are_as_good_as_a_calibrated_svc_s(classes, class_weight):
+    shares = [0.85, 0.15] if classes == 2 else None
+    X, y = datasets.make_classification(
+        2500, 8, n_informative=5, n_classes=classes, weights=shares, random_state=0
+    )
+    ours = SVC(probability=True, class_weight=class_weight).fit(X[:500], y[:500])
+    theirs = CalibratedClassifierCV(svm.SVC(class_weight=class_weight), ensemble=False).fit(X[:500], y[:500])
+    losses = [log_loss(y[500:], model.predict_proba(X[500:])) for model in (ours, theirs)]
+    assert losses[0] < 1.03 * losses[1]
+    assert np.exp(ours.predict_log_proba(X)).mean(axis=0) == pytest.approx(np.bincount(y) / len(y), abs=0.03)
+    assert not hasattr(SVC(), "predict_proba")

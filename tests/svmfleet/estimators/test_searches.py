@@ -121,8 +121,18 @@ def test_a_grid_is_taken_as_grid_search_takes_it(waves, grid):
     assert set(ours.cv_results_["param_kernel"]) == {"rbf", "linear"}
 
 
-@pytest.mark.parametrize(("scoring", "labels"), [("f1", [0, 1]), ("f1", [1, 2]), ("f1_macro", ["a", "b"])])
-def test_f1_is_scikit_learn_s(scoring, labels):
+def test_log_loss_and_probabilities_follow_the_classes():
+    X, codes = load_iris(return_X_y=True)
+    y = np.array(["c", "a", "b"])[codes]
+    search = classifier(scoring="neg_log_loss").fit(X[::2], y[::2])
+    assert -0.3 < search.score(X[1::2], y[1::2]) < 0 and -0.3 < search.best_score_ < 0
+    assert (search.classes_[search.predict_proba(X).argmax(axis=1)] == y).mean() > 0.9
+
+
+@pytest.mark.parametrize(
+    ("scoring", "labels"), [("f1", [0, 1]), ("f1", [1, 2]), ("f1_macro", ["a", "b"]), ("roc_auc", ["a", "b"])]
+)
+def test_a_score_is_scikit_learn_s(scoring, labels):
     X, codes = load_breast_cancer(return_X_y=True)
     X, y, cv = X[:, :2], np.array(labels)[codes], [(np.arange(300), np.arange(300, 569))]
     ours = classifier(scoring=scoring, cv=cv, scale_x="none").fit(X, y)

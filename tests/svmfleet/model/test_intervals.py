@@ -44,3 +44,10 @@ def test_they_widen_in_a_gap_and_beyond_the_rows():
     low, high = model.intervals([[1.5], [5], [13]], 0.9)
     among, between, beyond = high - low
     assert between > 2 * among < beyond
+
+
+def test_an_amount_that_was_never_negative_has_no_negative_end():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(150, 2))
+    y = np.maximum(x[:, 0] + rng.normal(0, 0.5, 150), 0)
+    assert svmfleet.tune(x, y, effort="quick", estimate=True, threads=1).model.intervals(x)[0].min() == 0

@@ -41,3 +41,23 @@ def test_a_linear_baseline_that_wins_comes_first(cli, waves):
     assert cli("tune d.csv", FLAGS).out.strip().startswith("Linear regression does better")
     assert json.loads(Path("r/result.json").read_text())["notes"][0].startswith("Linear regression")
     assert svmfleet.tune(X, X[:, 0] ** 2, **ONE).summary["linear_wins"] is None
+
+
+def test_wild_rows_are_named_and_the_estimate_is_given_with_and_without_them(waves):
+    X, Y = waves(150)
+    y = np.where(np.isin(np.arange(150), [4, 70]), 9999, Y[:, 0])
+    result = svmfleet.tune(X, y, effort="quick", estimate=True, threads=1)
+    own = result.estimate["y"]
+    assert result.summary["wild_rows"] == {"y": [5, 71]} and "y in rows 5, 71" in " ".join(result.notes)
+    assert own["rmse"] < 0.5 and own["with_wild"]["rmse"] == pytest.approx(9999 * (2 / 150) ** 0.5, rel=0.01)
+    low, high = result.model.intervals(X, 0.99)
+    assert np.median(high - low) < 4
+
+
+def test_each_target_has_its_own_relevance(cli):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(80, 3)), columns=list("abc"))
+    frame.assign(y=1000 * frame.a, z=frame.b).to_csv("d.csv", index=False)
+    out = cli("tune d.csv", FLAGS, "--target z").out
+    shares = json.loads(Path("r/result.json").read_text())["target_relevance"]
+    assert shares["y"]["a"] > 0.9 < shares["z"]["b"]
+    assert "  y: a 9" in out and "  z: b 9" in out
