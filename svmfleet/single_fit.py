@@ -65,10 +65,7 @@ class SingleFit:
         data = structs.replace(self._data, weight=weight)
         study = Study(self._problem, Space(self._candidate, ()), default_metric(classes=True))
         judge = Judge(data, study, split_rows(data, Split())[0], closed=False)
-        contender = drive(
-            judge.contend(self._candidate, self._problem.targets, tolerance=tolerance), self._run
-        )
-        return judge.calibration(contender) if contender else None
+        return drive(judge.calibration(self._candidate, tolerance=tolerance), self._run)
 
     def _run(self, task: Task) -> TaskResult | None:
         # It imports numba, which a process that only predicts never loads.

@@ -121,8 +121,8 @@ def _by_candidates(job: Job, data: Dataset, study: Study, rows: Ints) -> Strateg
         ) or verdict
     if data.classes:
         judge = Judge(data, study, rows, closed=False)
-        winner = yield from judge.contend(best[0].candidate, everything, essential=not study.scope.cuts)
-        calibrated = structs.replace(plain, calibration=winner and judge.calibration(winner))
+        calibration = yield from judge.calibration(best[0].candidate, essential=not study.scope.cuts)
+        calibrated = structs.replace(plain, calibration=calibration)
         return trials, Verdict(best, calibrated, verdict.target_scores)
     return trials, verdict
 

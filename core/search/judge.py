@@ -12,7 +12,7 @@ from svmfleet.core.classes import class_scores
 from svmfleet.core.data import Dataset, Floats, Ints
 from svmfleet.core.folds import Cut, cut_rows, fold_count, fold_kind, left_out_labels
 from svmfleet.core.learning.blending import weigh_classes, weigh_values
-from svmfleet.core.learning.fits import Sides, finite_values, fit_values
+from svmfleet.core.learning.fits import Sides, finite_values, fit_values, in_cells
 from svmfleet.core.metrics import METRICS, Reference, mean_of_known
 from svmfleet.core.model_kinds import MODELS, is_paired
 from svmfleet.core.strategy import Strategy, gather
@@ -146,11 +146,37 @@ class Judge:
         scores = blend.scores((able[n][0].trial.targets, able[n][1]) for n in kept)
         return Verdict([able[n][0].trial for n in kept], blend, tuple(self._scores(blend, scores).tolist()))
 
-    def calibration(self, contender: Contender) -> Calibration | None:
-        """Of one member whose decisions stand as they are."""
-        if contender.outputs is None:
+    def calibration(
+        self, candidate: Candidate, essential: bool = False, tolerance: float = TOLERANCE
+    ) -> Strategy[Calibration | None]:
+        """Of one member whose decisions stand as they are. None if a fit failed, or if the time ran out.
+
+        Where a class is rare, the size of an SVC's decision values can differ widely from fit to fit.
+        So each fold's are standardised by its own training rows, and the calibration by the whole scope's.
+        """
+        targets = self._study.problem.targets
+        if in_cells(candidate, len(self.scope.train)):
+            contender = yield from self.contend(candidate, targets, essential=essential, tolerance=tolerance)
+            return (
+                None
+                if contender is None or contender.outputs is None
+                else self._calibrated(contender.outputs)
+            )
+        problem = self._study.problem.about(targets, candidate)
+        results: list[Fitted | None] = yield [
+            Fit(problem, sides.split, candidate, "standard scores", essential, tolerance)
+            for sides in (*self.folds, self.scope)
+        ]
+        whole, parts = results[-1], [finite_values(fitted) if fitted else None for fitted in results[:-1]]
+        scores = [part for part in parts if part is not None]
+        if whole is None or whole.centres is None or len(scores) < len(parts):
             return None
-        return weigh_classes(contender.outputs[None], self._codes, self._trust, np.zeros(1), 1)[1]
+        standard = self._calibrated(np.concatenate(scores)[self._order])
+        sharpness = standard.sharpness / whole.spread
+        return Calibration(sharpness, standard.offsets - sharpness * whole.centres)
+
+    def _calibrated(self, scores: Floats) -> Calibration:
+        return weigh_classes(scores[None], self._codes, self._trust, np.zeros(1), 1)[1]
 
     def charged_error(self, contender: Contender) -> float:
         """Its held-out error, and more for its freedom: a smooth score among those for the same targets."""

@@ -20,6 +20,7 @@ from svmfleet.core.solver.solve import STATUSES
 from svmfleet.core.strategy import drive
 from svmfleet.core.tasks import many_classes
 from svmfleet.core.tasks.baselines import baselines
+from svmfleet.core.tasks.excerpts import evenly
 from svmfleet.core.tasks.fitter import Fitter
 from svmfleet.core.tasks.fitting import SmoFitter
 from svmfleet.core.tasks.fold_inputs import Context, inputs_of, targets_of
@@ -44,6 +45,8 @@ from svmfleet.core.tasks.types import (
     Within,
 )
 from svmfleet.core.workspace import Control, Expired, Workspace
+
+_STANDARD_ROWS = 2000
 
 Execute = Callable[[Task], TaskResult | None]
 # Of some of a task's candidates: their places, statuses and steps, and values (candidates, rows, values).
@@ -184,7 +187,16 @@ def _fit(context: Context, task: Fit) -> Fitted:
     if task.keep == "coefficients":
         solution = Coefficients(*fitter.support(solutions.coefficients[0]), solutions.bias[0])
         return Fitted(status, solution=solution, steps=steps)
-    return Fitted(status, fitter.expansion(solutions), steps=steps)
+    expansion = fitter.expansion(solutions)
+    if task.keep == "standard scores":
+        trained, held = (
+            class_scores(expansion.values(data.x[rows], fast=True), data.classes, expansion.paired)
+            for rows in (evenly(fitter.inputs.train, _STANDARD_ROWS), fitter.inputs.validation)
+        )
+        centres = trained.mean(axis=0)
+        spread = float((trained - centres).std()) or 1.0
+        return Fitted(status, values=(held - centres) / spread, centres=centres, spread=spread)
+    return Fitted(status, expansion, steps=steps)
 
 
 def _learn(context: Context, task: Learn) -> Learned:

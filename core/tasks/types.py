@@ -55,13 +55,14 @@ class Fit(Struct, frozen=True, tag=True):
     """Fit one candidate on a split's training rows, and keep one of these:
 
     the model; its bare coefficients; its values for the validation rows; or, of the least-squares SVM, the
-    value for each training row had that row, or its group or given fold, been left out.
+    value for each training row had that row, or its group or given fold, been left out. "standard scores" are
+    the validation rows' class scores, less the training rows' centres and divided by their spread.
     """
 
     problem: Problem
     split: Split
     candidate: Candidate
-    keep: Literal["model", "coefficients", "values", "left out"] = "model"
+    keep: Literal["model", "coefficients", "values", "left out", "standard scores"] = "model"
     essential: bool = True
     tolerance: float = TOLERANCE
     step_limit: int = 0  # for each target or pair of classes; 0 for the solver's own
@@ -81,6 +82,8 @@ class Fitted(Struct, frozen=True, eq=False, tag=True):
     solution: Coefficients | None = None
     values: Floats | None = None  # (rows, values)
     steps: int = 0
+    centres: Floats | None = None  # (classes,) of standard scores
+    spread: float = 1.0
 
 
 class Learn(Struct, frozen=True, tag=True):

@@ -89,8 +89,16 @@ def test_each_criterion_leads_a_search_near_to_what_the_true_chances_score(metri
         "log-loss": (metrics.log_loss(faulty, chance), 0.04),
         "f1": (metrics.f1_score(faulty, chance > 0.3), 0.15),
     }[metric]
+    weight = "balanced" if metric == "f1" and search != "auto" else None  # an SVC has no threshold to move
     result = svmfleet.tune(
-        rows, target="y", test=test, metric=metric, search=search, estimate=False, threads=1
+        rows,
+        target="y",
+        test=test,
+        metric=metric,
+        search=search,
+        class_weight=weight,
+        estimate=False,
+        threads=1,
     )
     assert result.summary["test"]["score"] == pytest.approx(best, abs=room)
     assert result.best_score == pytest.approx(best, abs=2 * room)
