@@ -41,11 +41,12 @@ class Track(Struct, frozen=True, eq=False, dict=True):
     places: Ints  # ascending
     values: Floats
     proportional: int = 0  # if not 0, changes grow with the mean size of the latest so many values
+    season: int = 1  # a scale is taken over whole seasons, so that it does not rise and fall with them
 
     @classmethod
-    def of(cls, places: Ints, values: Floats, proportional: int = 0) -> "Track":
+    def of(cls, places: Ints, values: Floats, proportional: int = 0, season: int = 1) -> "Track":
         known = ~np.isnan(values)
-        return cls(places[known], values[known], proportional)
+        return cls(places[known], values[known], proportional, season)
 
     def at(self, places: Ints) -> Floats:
         return taken(self.values, rows_at(self.places, places))
@@ -64,7 +65,7 @@ class Track(Struct, frozen=True, eq=False, dict=True):
             sizes = _trailing_mean(np.abs(values), self.proportional)[1:] if self.proportional else 1.0
             changes = np.abs(np.diff(values))
             np.divide(changes, sizes, out=changes, where=changes > 0)
-            return np.append(0, sizes * _trailing_mean(changes, count))
+            return np.append(0, sizes * _trailing_mean(changes, count, self.season))
 
         return self._running(places, scales)
 
@@ -80,9 +81,14 @@ class Track(Struct, frozen=True, eq=False, dict=True):
         return taken(figures, rows_by(self.places, places))
 
 
-def _trailing_mean(values: Floats, count: int) -> Floats:
-    """A running sum would be faster, but would lose small values that follow large ones."""
+def _trailing_mean(values: Floats, count: int, season: int = 1) -> Floats:
+    """Until there are `count` values, of as many whole seasons as there are, or else of all."""
     if not values.size:
         return values
-    sums = np.convolve(values, np.ones(min(count, len(values))))[: len(values)]
-    return sums / np.minimum(np.arange(1, len(values) + 1), count)
+    # A running sum would be faster, but would lose small values that follow large ones.
+    means = np.convolve(values, np.ones(min(count, len(values))))[: len(values)] / count
+    sums = np.append(0, values[: count - 1].cumsum())
+    ends = np.arange(1, len(sums))
+    starts = np.where(ends < season, 0, ends % season)
+    means[: len(ends)] = (sums[ends] - sums[starts]) / (ends - starts)
+    return means

@@ -80,7 +80,7 @@ class Timeline(Struct, frozen=True, eq=False, dict=True):
 
     def _track(self, name: str) -> Track:
         proportional = self.forecast.means[0] if name in self.forecast.proportional else 0
-        return Track.of(self.places, self._columns.get(name, self.clock), proportional)
+        return Track.of(self.places, self._columns.get(name, self.clock), proportional, min(self.forecast.seasons, default=1))
 
     @cached_property
     def _columns(self) -> dict[str, Floats]:

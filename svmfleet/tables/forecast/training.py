@@ -127,7 +127,7 @@ def _describe(
         horizon=options.horizon,
         step=interval,
         each_step=True,
-        window=_WINDOW,
+        window=math.ceil(_WINDOW / season) * season,
         recent=math.ceil(_RECENT / season) * season,
         means=(short, _WINDOW) if length >= _LONG_SERIES and short < _WINDOW else (short,),
         proportional=tuple(
