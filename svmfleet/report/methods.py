@@ -48,7 +48,7 @@ def _forecast(result: Findings) -> Iterator[str]:
     if forecast.window:
         level = f", which followed the level of {listed(forecast.proportional)}" * bool(forecast.proportional)
         yield (
-            "Each step was forecast directly, as the change from the latest known value, divided by a scale"
+            "Each step was forecast directly, as the change from the series' level, divided by a scale"
             f" from the series' latest {forecast.window} changes or fewer{level}."
         )
     if forecast.seasons:

@@ -152,8 +152,8 @@ def describe_test(request: Request, answers: Answers, steps: Compared | None) ->
 def last_value_score(request: Request) -> float | None:
     """For a forecast, the score on the search's own folds of repeating each target's latest known value."""
     job, data, last = request.job, request.data, request.attachment.last
-    if request.attachment.history:
-        last = np.zeros_like(data.y)  # the search sees the change from it
+    if history := request.attachment.history:
+        last = history.origins.scaled(history.origins.last_value())
     if last is None:
         return None
     splits = inner_splits(data, Split(job.seed, job.gap), job.folds)

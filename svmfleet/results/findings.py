@@ -86,8 +86,9 @@ class Findings:
         if (estimate := self.outcome.estimate) is not None and not data.classes:
             errors = np.abs(estimate.predicted - data.y[estimate.rows])
             if attachment.history:
-                errors /= attachment.history.origins.of(estimate.rows).unrest()
-            residuals = tuple(np.sort(sizes[~np.isnan(sizes)]) for sizes in errors.T)
+                residuals = steps.residuals(attachment.history.origins.of(estimate.rows), errors)
+            else:
+                residuals = tuple(np.sort(sizes[~np.isnan(sizes)]) for sizes in errors.T)
         extent = fit_training_range(data.x, fitted.features, data.categorical)
         design = fit_design(data, self.relevance)
         # A forecast's errors are in proportion to its series' recent changes already.

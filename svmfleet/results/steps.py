@@ -20,6 +20,7 @@ from svmfleet.tables.wording import listed
 
 SEASONAL = "last_season", "last_long_season"
 _SHOWN_STEPS = 8
+_PERIODS, _PERIOD_ERRORS = 3, 100  # at most so many periods, of at least so many errors
 
 
 class Compared(Struct, frozen=True, eq=False):
@@ -68,6 +69,21 @@ def tested(request: Request, predicted: Floats | None) -> Compared | None:
     weight = np.ones(len(data.y)) if data.weight is None else data.weight
     _, linear = baselines(transform(data.x), data.y, weight, transform(test.x), 0)
     return _compared(test.origins, test.y, predicted, linear)
+
+
+def residuals(origins: Origins, errors: Floats) -> tuple[Floats, ...]:
+    """For each output, the ascending sizes that its intervals are made from.
+
+    A series changes its ways, so that errors pooled over the past understate those to come. Each quantile is
+    therefore that of the period in which it was largest.
+    """
+    found = []
+    for column in (errors / origins.unrest())[np.argsort(origins.places % SPAN, kind="stable")].T:
+        sizes = column[~np.isnan(column)]
+        periods = np.array_split(sizes, np.clip(len(sizes) // _PERIOD_ERRORS, 1, _PERIODS))
+        stretched = [np.sort(own)[np.arange(len(sizes)) * len(own) // max(len(sizes), 1)] for own in periods]
+        found.append(np.max(stretched, axis=0))
+    return tuple(found)
 
 
 def describe_steps(request: Request, estimate: Compared | None, test: Compared | None) -> Steps | None:

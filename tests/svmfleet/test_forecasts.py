@@ -8,6 +8,7 @@ import svmfleet
 from svmfleet.core.folds import split_rows
 from svmfleet.core.jobs.estimate import outer_splits
 from svmfleet.report.page import sections
+from svmfleet.results.steps import residuals
 
 QUICK = {"target": "y", "time_column": "t", "threads": 1, "effort": "quick"}
 MONTHS = pd.period_range("2012-01", periods=132, freq="M").astype(str)
@@ -143,3 +144,10 @@ def test_steps_that_are_tuned_separately_are_named(small, tmp_path):
     assert list(result.best_params) == ["x1_step1", "x1_step2"]
     assert list(result.estimate) == ["x1"]
     assert {"score_x1_step1", "score_x1_step2"} <= set(pd.read_csv(tmp_path / "trials.csv"))
+
+
+def test_intervals_hold_in_the_worst_of_the_held_out_periods(walk):
+    origins = walk[1].request.attachment.history.origins.of(np.arange(300))
+    sizes = np.tile(np.arange(100.0), 3) * np.repeat([1, 5, 2], 100)
+    for own in residuals(origins, sizes[:, None] * origins.unrest()):
+        assert own == pytest.approx(5 * np.arange(100).repeat(3))

@@ -43,6 +43,7 @@ class Forecast(Struct, frozen=True):
     recent: int = 0  # the changes that say how wide the intervals are
     means: tuple[int, ...] = ()  # the latest value is compared with the means of so many values
     proportional: tuple[str, ...] = ()  # the targets whose changes grow with their level
+    steady: tuple[str, ...] = ()  # those whose level is the first of the means, not the latest value
     seasons: tuple[int, ...] = ()  # in steps, ascending
     cycles: tuple[Cycle, ...] = ()
     dated: bool | None = None  # whether the times are dates; None takes either
@@ -59,7 +60,7 @@ class Forecast(Struct, frozen=True):
             raise ValueError("the forecast's periods are out of range")
         if self.digits not in ("", *DIGIT_PATTERNS.values()):
             raise ValueError("the forecast's dates have an unknown form")
-        if bool(self.window) != bool(self.means):
+        if (self.window or self.proportional or self.steady) and not self.means:
             raise ValueError("a scaled forecast needs a mean")
 
     @property

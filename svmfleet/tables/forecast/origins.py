@@ -38,7 +38,7 @@ class Origins(Struct, frozen=True, eq=False, dict=True):
         return self._each(lambda track: track.at(self.places[:, None] + self._steps))
 
     def last_value(self) -> Floats:
-        return np.repeat(self._level, len(self._steps), axis=2)
+        return self.last_season(1)
 
     def long_mean(self) -> Floats:
         means = self._each(lambda track: track.mean(self.places[:, None], self.forecast.window))
@@ -49,9 +49,10 @@ class Origins(Struct, frozen=True, eq=False, dict=True):
         return self._each(lambda track: track.latest(self.places[:, None] - -self._steps % season))
 
     def scaled(self, values: Floats) -> Floats:
-        """As the search sees them: the change from the latest value, in the series' scale."""
+        """As the search sees them: the change from the level, in the series' scale."""
         if self.forecast.window:
-            values = in_scales(values - self._level, self.scale, self._steps)
+            steps = self._steps + np.array([[track.steady] for track in self.targets])
+            values = in_scales(values - self._level, self.scale, steps)
         return values.reshape(len(values), len(self.targets) * len(self._steps))
 
     def restored(self, outputs: Floats) -> Floats:
@@ -76,7 +77,7 @@ class Origins(Struct, frozen=True, eq=False, dict=True):
 
     @cached_property
     def _level(self) -> Floats:
-        return self._each(lambda track: track.latest(self.places[:, None]))
+        return self._each(lambda track: track.level(self.places[:, None]))
 
     @property
     def _steps(self) -> Ints:

@@ -58,8 +58,10 @@ def observed_seasons(series: Ints, steps: Ints, y: Floats, length: int) -> tuple
     first = int(peaks[correlation[peaks] >= _NEARLY * correlation[peaks].max()][0])
     multiples = np.arange(first, longest + 1, first)
     misfit = 1 - correlation[multiples]
-    clearly_better = multiples[misfit < misfit[0] * (_NEARLY - chance) - 0.01]
-    return _affordable([first, *clearly_better[:1].tolist()], length)
+    # Days grow less alike with their distance, until the same day of the week comes round.
+    dips = misfit < np.maximum.accumulate(misfit) * (_NEARLY - chance) - 0.01
+    dips &= misfit <= np.append(misfit[1:], np.inf)
+    return _affordable([first, *multiples[dips][:1].tolist()], length)
 
 
 def _affordable(seasons: list[int], length: int) -> tuple[int, ...]:

@@ -41,12 +41,13 @@ class Track(Struct, frozen=True, eq=False, dict=True):
     places: Ints  # ascending
     values: Floats
     proportional: int = 0  # if not 0, changes grow with the mean size of the latest so many values
+    steady: int = 0  # if not 0, the level is the mean of so many values rather than the latest one
     season: int = 1  # a scale is taken over whole seasons, so that it does not rise and fall with them
 
     @classmethod
-    def of(cls, places: Ints, values: Floats, proportional: int = 0, season: int = 1) -> "Track":
+    def of(cls, places: Ints, values: Floats, **habits: int) -> "Track":
         known = ~np.isnan(values)
-        return cls(places[known], values[known], proportional, season)
+        return cls(places[known], values[known], **habits)
 
     def at(self, places: Ints) -> Floats:
         return taken(self.values, rows_at(self.places, places))
@@ -57,6 +58,9 @@ class Track(Struct, frozen=True, eq=False, dict=True):
     def mean(self, places: Ints, count: int) -> Floats:
         """Of the latest `count` values, or of as many as there are."""
         return self._running(places, lambda values: _trailing_mean(values, count))
+
+    def level(self, places: Ints) -> Floats:
+        return self.mean(places, self.steady) if self.steady else self.latest(places)
 
     def scale(self, places: Ints, count: int) -> Floats:
         """The mean size of the latest `count` changes; 0 until the series has changed."""

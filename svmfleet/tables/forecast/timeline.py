@@ -66,21 +66,29 @@ class Timeline(Struct, frozen=True, eq=False, dict=True):
     def _made(self, name: str, sources: list[Source], origins: Ints) -> Iterator[Floats]:
         """The features of one column."""
         track = self._track(name)
-        level, scale = track.latest(origins), track.scale(origins, self.forecast.window or 1)
+        level, scale = track.level(origins), track.scale(origins, self.forecast.window or 1)
         for source in sources:
             places = origins + self.forecast.steps[0] - source.steps_back
             if source.kind in _WAVES:
                 yield _WAVES[source.kind](2 * np.pi * (self._clock_at(places) / source.span % 1))
             elif source.kind == "above_mean":
-                yield in_scales(level - track.mean(places, int(source.span)), scale, source.span)
+                yield in_scales(
+                    track.latest(places) - track.mean(places, int(source.span)), scale, source.span
+                )
             elif source.kind == "change":
-                yield in_scales(track.latest(places) - level, scale, source.steps_back)
+                yield in_scales(track.latest(places) - level, scale, source.steps_back + track.steady)
             else:
                 yield track.at(places) if source.planned else track.latest(places)
 
     def _track(self, name: str) -> Track:
-        proportional = self.forecast.means[0] if name in self.forecast.proportional else 0
-        return Track.of(self.places, self._columns.get(name, self.clock), proportional, min(self.forecast.seasons, default=1))
+        forecast = self.forecast
+        return Track.of(
+            self.places,
+            self._columns.get(name, self.clock),
+            proportional=forecast.means[0] if name in forecast.proportional else 0,
+            steady=forecast.means[0] if name in forecast.steady else 0,
+            season=min(forecast.seasons, default=1),
+        )
 
     @cached_property
     def _columns(self) -> dict[str, Floats]:

@@ -13,8 +13,8 @@ from svmfleet.tables.dataset.role_columns import read_groups, read_times
 from svmfleet.tables.dataset.roles import Roles
 from svmfleet.tables.forecast import seasons as find
 from svmfleet.tables.forecast.description import Forecast
+from svmfleet.tables.forecast.habits import grows_in_proportion, is_steady
 from svmfleet.tables.forecast.history import History, remember
-from svmfleet.tables.forecast.origins import in_scales
 from svmfleet.tables.forecast.series import SPAN, Track, place_of, rows_at
 from svmfleet.tables.forecast.timeline import Timeline, arrange, filled
 from svmfleet.tables.forecast.times import Times, in_row_order, joined, read_stamps
@@ -119,6 +119,15 @@ def _describe(
     lags = tuple(range(1, min(max(length // _STEPS_A_LAG, _FEWEST_LAGS), _MOST_LAGS) + 1))
     season = min(seasons, default=1)
     short = max(_SHORT_MEAN, season)
+    window, places = math.ceil(_WINDOW / season) * season, place_of(series, steps)
+    order, proportional, steady = np.argsort(places), [], []
+    for column, values in zip(roles.targets, y[order].T, strict=True):
+        track = Track.of(places[order], values, season=season)
+        if grows_in_proportion(track, short, window):
+            track = structs.replace(track, proportional=short)
+            proportional.append(table.names[column])
+        if is_steady(track, short, window):
+            steady.append(table.names[column])
     timeless = roles.time is None or options.season == ("none",)
     return Forecast(
         time=None if roles.time is None else table.names[roles.time],
@@ -127,35 +136,16 @@ def _describe(
         horizon=options.horizon,
         step=interval,
         each_step=True,
-        window=math.ceil(_WINDOW / season) * season,
+        window=window,
         recent=math.ceil(_RECENT / season) * season,
         means=(short, _WINDOW) if length >= _LONG_SERIES and short < _WINDOW else (short,),
-        proportional=tuple(
-            table.names[column]
-            for column, values in zip(roles.targets, y.T, strict=True)
-            if _grows_in_proportion(place_of(series, steps), values, short)
-        ),
+        proportional=tuple(proportional),
+        steady=tuple(steady),
         seasons=seasons,
         cycles=() if timeless else find.cycles(times, interval, seasons),
         dated=times.dated,
         weekdays=not interval and times.on_weekdays(),
     )
-
-
-def _grows_in_proportion(places: Ints, values: Floats, span: int) -> bool:
-    """Whether a scale that follows the level makes the changes clearly more likely, by Laplace's law."""
-    order = np.argsort(places)
-    plain = Track.of(places[order], values[order])
-    if not (plain.values > 0).all():
-        return False
-    origins = (
-        plain.places[plain.places // SPAN == np.append(np.full(span, -1), plain.places)[:-span] // SPAN] - 1
-    )
-    changes = np.abs(plain.latest(origins + 1) - plain.latest(origins))
-    scales = np.array([t.scale(origins, _WINDOW) for t in (plain, structs.replace(plain, proportional=span))])
-    moved = (scales > 0).all(axis=0)
-    costs = (np.log(scales[:, moved]) + in_scales(changes[moved], scales[:, moved], 1)).sum(axis=1)
-    return bool(costs[1] < costs[0] - 1)
 
 
 def _parse_lags(arguments: tuple[str, ...]) -> tuple[int, ...]:

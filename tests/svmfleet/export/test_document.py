@@ -99,7 +99,7 @@ def test_a_forecast_says_how_far_back_each_feature_lies(fitted):
     )
     document, now = json.loads(to_json(model)), 58
     assert document["outputs"] == ["a_step1", "a_step2", "b_step1", "b_step2"]
-    level, scale = frame.iloc[now - 1], frame[:now].diff().abs().mean()
+    level, scale = frame.iloc[now - 1], frame[:now].diff().abs()[-45:].mean()  # whole seasons
 
     def made(column, steps_back, kind, span, **_):
         value = frame[column][now - steps_back]

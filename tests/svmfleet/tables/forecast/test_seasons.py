@@ -41,6 +41,10 @@ def test_without_dates_the_values_give_them(load):
     day, noise = 3 * rng.normal(size=24)[t % 24], rng.normal(size=len(t))
     assert prepared(load, t, day + noise + t / 10).schema.forecast.seasons == (24,)
     assert prepared(load, t, day * (t % 168 < 120) + noise / 3).schema.forecast.seasons[-1] == 168
+    weather = pd.Series(rng.normal(size=(125, 24)).ravel()).ewm(alpha=0.5).mean().to_numpy().reshape(125, 24)
+    weather = pd.DataFrame(weather).ewm(alpha=0.4).mean().to_numpy().ravel()  # so yesterday is the most alike
+    week = rng.normal(size=168)[t % 168]
+    assert prepared(load, t, day + 4 * weather + week).schema.forecast.seasons == (24, 168)
     for rows in 40, 100, 3000:
         assert prepared(load, t[:rows], noise[:rows]).schema.forecast.seasons == ()
         assert prepared(load, t[:rows], noise[:rows].cumsum()).schema.forecast.seasons == ()
