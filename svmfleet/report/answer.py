@@ -13,6 +13,7 @@ from svmfleet.report.words import (
     SYMBOLS,
     each_target_fits,
     member_kinds,
+    model_noun,
     models_of,
     scalar_parameters,
     targets_of,
@@ -65,6 +66,8 @@ def _heading(name: str) -> str:
 def _model(result: Findings) -> Section:
     summary, members = result.facts, result.outcome.model.members
     kind = "A weighted average of " * summary.best.blended + models_of(result)
+    if len(members) == 1:
+        kind = f"One {model_noun(members[0].candidate.model(result.request.job.model))}"
     text = [f"{kind}, fitted on all {summary.rows:,} rows."]
     if learned := any(member.candidate.recipe for member in members):
         text += ["Kernels were learned from the data.", *terms(result)]

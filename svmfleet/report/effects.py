@@ -10,7 +10,7 @@ import numpy as np
 from svmfleet.core.data import Dataset, Floats
 from svmfleet.report.blocks import Bar, Bars, Chart, Section, Spec
 from svmfleet.report.local_effects import Curve, Predict, Surface, category_effects, curve, surface
-from svmfleet.report.plotting import BLUE, GREY, MOST_CHARTS, axis, first_of, label, rounded, spaced
+from svmfleet.report.plotting import BLUE, GREY, MOST_CHARTS, axis, first_of, label, rounded, spaced, width_of
 from svmfleet.report.ties import find_ties
 from svmfleet.results.error_table import figure
 from svmfleet.results.findings import Findings
@@ -24,7 +24,7 @@ _PAIRED = 3  # a target's pair is among so many of its features
 _SLIGHT = 0.002  # a feature with less of a target's relevance has no curve
 _SAMPLE = 2500  # rows in which ties between features are sought
 _MARKS = 200  # rows drawn on a chart
-_AXIS = 22  # characters in a line of an axis's title
+_AXIS = 24  # characters in an axis's title
 _ABOUT = (
     "A curve is the prediction as one feature moves and the others stay as they were in the nearby rows, on"
     " average (accumulated local effects). Grey marks are training rows: trust a chart where they are dense."
@@ -46,6 +46,8 @@ def sections(result: Findings) -> Iterator[Section]:
     leading = [_leading(own, each) for own in relevance[:MOST_CHARTS]]
     effects = _Effects(predict, data, schema, leading)
     about = _ABOUT + first_of(MOST_CHARTS, len(names), "classes" if schema.classes else "targets")
+    if schema.classes:
+        about += " The values are changes in probability, against the average row."
     if len(effects.x) < len(data.x):
         about += f" A sample of {len(effects.x):,} rows was used."
     if tied := [schema.features[feature] for feature in effects.curves if effects.ties.holds(feature)]:
@@ -77,7 +79,8 @@ class _Effects:
         rows = np.random.default_rng(0).choice(len(data.x), min(_SAMPLE, len(data.x)), replace=False)
         self.x = x = data.x[rows[: min(count, _MOST_ROWS)]]
         self.ties = ties = find_ties(data.x[rows], data.categorical)
-        self._schema, self._means = schema, predict(x).mean(axis=0)
+        # Added to a mean probability, the accumulated steps could pass 0 or 1.
+        self._schema, self._means = schema, predict(x).mean(axis=0) * (not schema.classes)
         self._surface = cache(partial(surface, predict, x, ties=ties))
         curves = (
             category_effects(predict, x, f) if f in data.categorical else curve(predict, x, f, ties)
@@ -180,13 +183,18 @@ def _contour(schema: Schema, pair: tuple[int, int], grid: Surface, values: Float
     }
     layout = {
         side: axis(
-            label(schema.features[f], _AXIS), range=_placed(schema, f, edges[[0, -1]]), **_kind(schema, f)
+            _axis_title(schema.features[f]), range=_placed(schema, f, edges[[0, -1]]), **_kind(schema, f)
         )
         for side, f, edges in (("xaxis", across, grid.across), ("yaxis", up, grid.up))
     }
     return Chart(
         f"{schema.features[across]} (across) with {schema.features[up]} (up)", [contour, dots], layout
     )
+
+
+def _axis_title(name: str) -> str:
+    """A long name is left to the caption, since two that are cut may look the same."""
+    return label(name, _AXIS) if width_of(name) <= _AXIS else ""
 
 
 def _kind(schema: Schema, feature: int) -> Spec:

@@ -107,7 +107,8 @@ def test_classes_get_the_effects_on_the_rarer_ones_probability(read):
     y = pd.Series(np.where(rng.random(400) < expit(3 * x[:, 0] - 2), "bad", "good"), name="part")
     report = read(svmfleet.tune(x, y, effort="quick"))
     line = report["Effects on the probability that part is bad"].charts[0].traces[0]
-    assert line["y"] == pytest.approx(expit(3 * np.array(line["x"]) - 2), abs=0.15)
+    true = expit(3 * np.array(line["x"]) - 2) - expit(3 * x[:, 0] - 2).mean()
+    assert line["y"] == pytest.approx(true, abs=0.15)
 
 
 @pytest.mark.parametrize(("rows", "features"), [(3000, 8), (1100, 400)])
