@@ -119,8 +119,8 @@ class _Search(BaseEstimator):  # type: ignore[misc]
         results = [svmfleet.tune(x, y, **options, **part) for part in parts]
         result = min(results, key=lambda run: (not run.outcome.best[0].full, run.outcome.best[0].loss))
         for note in without_support(result.request, result.outcome):
-            tubes = [trial.candidate.epsilon for run in results for trial in run.outcome.trials]
-            if result.outcome.best[0].candidate.epsilon == min(tubes):  # no candidate could have learned
+            # With every row inside every tube, the solver had nothing to do for any candidate.
+            if not any(trial.steps for run in results for trial in run.outcome.trials):
                 raise InputError(note)
             warnings.warn(note, stacklevel=3)
         self.cv_results_, self.best_index_ = cv_results(results, result)

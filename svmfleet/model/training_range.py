@@ -28,6 +28,7 @@ class TrainingRange(Struct, frozen=True, eq=False):
     landmarks: Floats  # (landmarks, features) standardised
     reach: float  # squared
     correlations: Correlations | None = None  # among the standardised features
+    infers_blanks: bool = True  # the model fills them from the other columns; otherwise, with a middle value
 
     def __post_init__(self) -> None:
         vectors = self.low, self.high, self.centre, self.scale
@@ -44,8 +45,11 @@ class TrainingRange(Struct, frozen=True, eq=False):
             rows = x[start : start + _ROWS, self.features]
             beyond = ((rows < self.low) | (rows > self.high)).any(axis=1)
             inputs = (np.clip(rows, self.low, self.high) - self.centre) * self.scale
-            apart = _distances(np.nan_to_num(inputs), self.landmarks).min(axis=1) > self.reach
-            broken = self.correlations is not None and self.correlations.broken(inputs)
+            middling = np.nan_to_num(inputs)
+            apart = _distances(middling, self.landmarks).min(axis=1) > self.reach
+            broken = self.correlations is not None and self.correlations.broken(
+                inputs if self.infers_blanks else middling
+            )
             flags[start : start + _ROWS] = beyond | apart | broken
         return flags
 
@@ -61,7 +65,9 @@ class TrainingRange(Struct, frozen=True, eq=False):
         return distances
 
 
-def fit_training_range(x: Floats, features: Ints, categorical: tuple[int, ...]) -> TrainingRange:
+def fit_training_range(
+    x: Floats, features: Ints, categorical: tuple[int, ...], infers_blanks: bool = True
+) -> TrainingRange:
     rows = x[:, features]
     numeric = ~np.isin(features, categorical)
     low, high = np.nan_to_num([np.fmin.reduce(rows, axis=0), np.fmax.reduce(rows, axis=0)])
@@ -69,7 +75,7 @@ def fit_training_range(x: Floats, features: Ints, categorical: tuple[int, ...]) 
     scale = np.divide(numeric, deviation, out=np.zeros(len(features)), where=deviation > 0)
     order = np.random.default_rng(0).permutation(len(rows))
     inputs = (rows[order] - centre) * scale
-    correlations = fit_correlations(inputs, np.flatnonzero(scale))
+    correlations = fit_correlations(inputs if infers_blanks else np.nan_to_num(inputs), np.flatnonzero(scale))
     np.nan_to_num(inputs, copy=False)
     margin = max(_MARGIN, _usual_excess(inputs)) * (high - low) * numeric + 1e-9 * np.abs(high)
     landmarks = inputs[:_LANDMARKS].copy()
@@ -81,7 +87,15 @@ def fit_training_range(x: Floats, features: Ints, categorical: tuple[int, ...]) 
     # Twice as far as 99% of the training rows, and clearly further than any of them.
     reach = max(2**2 * np.quantile(nearest, 0.99, method="higher"), 1.1**2 * nearest.max())
     return TrainingRange(
-        features, low - margin, high + margin, centre, scale, landmarks, float(reach), correlations
+        features,
+        low - margin,
+        high + margin,
+        centre,
+        scale,
+        landmarks,
+        float(reach),
+        correlations,
+        infers_blanks,
     )
 
 

@@ -89,7 +89,8 @@ class Findings:
                 residuals = steps.residuals(attachment.history.origins.of(estimate.rows), errors)
             else:
                 residuals = tuple(np.sort(sizes[~np.isnan(sizes)]) for sizes in errors.T)
-        extent = fit_training_range(data.x, fitted.features, data.categorical)
+        infers = all(member.candidate.preprocessing.fill == "related" for member in fitted.members)
+        extent = fit_training_range(data.x, fitted.features, data.categorical, infers)
         design = fit_design(data, self.relevance)
         # A forecast's errors are in proportion to its series' recent changes already.
         spreads = (
@@ -104,7 +105,7 @@ class Findings:
         """(targets, features) how far each feature moves each target, in its variances."""
         data, model = self.tame.data, self.outcome.model
         with one_blas_thread():
-            return relevance(model, data.x) / (
+            return relevance(model, data.x, data.categorical) / (
                 1 if data.classes else Reference(data.y).deviation[:, None] ** 2
             )
 

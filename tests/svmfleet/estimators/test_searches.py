@@ -13,7 +13,7 @@ from lab import Lab
 from sklearn import model_selection as selection
 from sklearn import svm
 from sklearn.base import clone
-from sklearn.datasets import dump_svmlight_file, load_breast_cancer, load_iris
+from sklearn.datasets import dump_svmlight_file, load_breast_cancer, load_diabetes, load_iris
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import estimator_checks
@@ -145,6 +145,13 @@ def test_a_search_that_the_time_cuts_short_gives_its_best_screening(waves):
     search = SVRSearchCV(time_limit=0.001, n_jobs=1).fit(X, Y[:, 0])
     assert search.cv_results_["rank_test_score"][search.best_index_] == 1
     assert search.score(X, Y[:, 0]) > 0
+
+
+@pytest.mark.parametrize("search", ["grid", "auto"])
+def test_epsilon_in_the_target_s_units_is_refused_with_the_cause(search):
+    fitting = SVRSearchCV({"C": [1, 10], "epsilon": [5, 10, 20]}, search=search, n_jobs=1)
+    with pytest.raises(svmfleet.InputError, match=r"standard deviations, of 77.* set scale_y to none"):
+        fitting.fit(*load_diabetes(return_X_y=True))
 
 
 def test_a_constant_that_wins_is_explained():

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import svmfleet
 from svmfleet.model.training_range import fit_training_range
 
 
@@ -45,3 +46,16 @@ def test_columns_that_are_blank_or_constant_do_no_harm():
     x = np.random.default_rng(0).normal(size=(400, 4))
     x[:, 1], x[:, 2], x[1:, 3] = 7, np.nan, 0
     assert flagged(x[:200], x[200:]) < 0.05
+
+
+@pytest.mark.parametrize("search", ["auto", "uniform"])
+def test_a_blank_channel_is_either_filled_well_or_flagged(search):
+    rng = np.random.default_rng(0)
+    x = spectra(rng, 160, 40)
+    options = {"effort": "quick"} if search == "auto" else {"budget": 10, "estimate": False}
+    model = svmfleet.tune(x[:100], x[:100, 12] - x[:100, 13], search=search, threads=1, **options).model
+    new = np.where(np.arange(40) == 12, np.nan, x[100:])
+    with pytest.warns(UserWarning, match="Blank cells"):
+        moved, outside = np.abs(model.predict(new) - model.predict(x[100:])), model.outside_training(new)
+    assert (outside | (moved < 0.3 * np.std(x[:, 12] - x[:, 13]))).all()
+    assert (outside.mean() < 0.1) == (search == "auto")

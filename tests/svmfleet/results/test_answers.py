@@ -61,3 +61,12 @@ def test_each_target_has_its_own_relevance(cli):
     shares = json.loads(Path("r/result.json").read_text())["target_relevance"]
     assert shares["y"]["a"] > 0.9 < shares["z"]["b"]
     assert "  y: a 9" in out and "  z: b 9" in out
+
+
+def test_relevance_keeps_a_mixture_at_its_total():
+    """The target follows the total's slight scatter, which shuffling one part alone would magnify."""
+    rng = np.random.default_rng(0)
+    parts = rng.dirichlet([4] * 5, 150) + rng.normal(0, 0.001, (150, 5))
+    y = parts[:, 0] + 5 * (parts.sum(axis=1) - 1)
+    result = svmfleet.tune(parts, y, model="ls-svm", kernel="linear", search="grid", params={"C": 1e4})
+    assert max(result.summary["relevance"].values()) == result.summary["relevance"]["x1"] > 0.7
