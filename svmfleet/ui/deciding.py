@@ -62,7 +62,10 @@ def respond(model: Model, values: list[float]) -> dict[str, Any]:
         raise InputError(f"The model takes {len(model.schema.inputs)} values.")
     frame = _frame(model, np.array([values]))
     answers = np.stack(_answers(model, frame))[:, 0].T.tolist()
-    return {"answers": answers, "outside": model.outside_training(frame)[0]}
+    probabilities = []
+    with suppress(InputError):  # only a model of classes has them
+        probabilities = model.predict_proba(frame)[0].tolist()
+    return {"answers": answers, "probabilities": probabilities, "outside": model.outside_training(frame)[0]}
 
 
 def settings(folder: Path, wanted: Wanted) -> dict[str, Any]:

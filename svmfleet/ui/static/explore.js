@@ -3,6 +3,7 @@ import { $, ask, counted, figure, inTurn, make } from "./common.js";
 import { attempt } from "./messages.js";
 
 const MOST_KNOBS = 60;
+const MOST_CLASSES = 8;
 let about, spans, level;
 let values = []; // of every input: a number, a category's position, or a date's seconds
 
@@ -50,8 +51,10 @@ function knob({ name, place, categories, dated, start, low, high, step }) {
 
 const respond = inTurn($("explore-tab"), () =>
   attempt($("explore-problem"), async () => {
-    const { answers, outside } = await ask(`${about.path}/respond`, values);
+    const { answers, probabilities, outside } = await ask(`${about.path}/respond`, values);
     $("answers").replaceChildren(...answers.map((answer, t) => (about.classes.length ? fact(about.targets[t], String(answer[0])) : amount(t, ...answer))));
+    const likeliest = [...probabilities.entries()].toSorted((a, b) => b[1] - a[1]).slice(0, MOST_CLASSES).toSorted((a, b) => a[0] - b[0]);
+    $("answers").append(...likeliest.map(([n, share]) => fact(`Probability of ${about.classes[n]}`, `${(100 * share).toFixed(1)}%`, gauge([0, share]))));
     $("outside").hidden = !outside;
   }),
 );

@@ -8,10 +8,15 @@ import { table } from "./rows.js";
 let about = null;
 let chosen = false; // whether there is a table to predict
 
-const asked = () => ({ upload: file.upload, options: file.options(), copy: $("predict-copy").checked, extras: optionsOf($("predict-extras")) });
+function asked() {
+  const threshold = $("threshold").value && `${$("threshold-class").value}=${$("threshold").value}`;
+  const extras = { ...optionsOf($("predict-extras")), threshold: threshold ? [threshold] : [] };
+  return { upload: file.upload, options: file.options(), copy: $("predict-copy").checked, extras };
+}
 
 const refresh = inTurn($("predict-tab"), async () => {
-  $("predicted").hidden = !(chosen && (await attempt($("predict-problem"), async () => show(await ask(`${about.path}/predict`, asked())))) && chosen);
+  const shown = chosen && (await attempt($("predict-problem"), async () => show(await ask(`${about.path}/predict`, asked()))));
+  $("predicted").hidden = !(shown && chosen); // another result may have been opened meanwhile
 });
 
 const file = reader($("predict-reader"), $("predict-problem"), () => {
@@ -43,6 +48,8 @@ export function openPredict(result) {
   $("predict-own").hidden = !about.has_table;
   $("predict-copy").checked = !about.forecast;
   $("interval-choice").hidden = about.classes.length > 0;
+  for (const label of document.querySelectorAll(".for-classes")) label.hidden = !about.classes.length;
+  $("threshold-class").replaceChildren(...about.classes.map((label) => new Option(label, label)));
   tell($("predict-about"), about.forecast ? "Give a history, and the forecast goes on from its last row." : "Give a table with the features' columns. They are matched by name.");
   if (about.forecast && about.has_table) useOwnTable();
 }

@@ -150,6 +150,25 @@ def test_the_answers_follow_the_features(page, ui, tuned):
     expect(page.locator("#outside")).to_be_visible()
 
 
+def test_classes_come_with_probabilities_and_a_threshold(page, ui, tmp_path):
+    table = RUNS[["heat"]].assign(state=np.where(RUNS.heat + np.cos(RUNS.index) > 3, "fault", "ok"))
+    table.to_csv(path := tmp_path / "parts.csv", index=False)
+    name = ui.ended(ui.start(path, target="state", effort="quick"))["name"]
+    page.goto(f"{ui.address}#result/{name}/explore")
+    page.get_by_label("heat", exact=True).fill("3")
+    shares = svmfleet.load(ui.folder / name).predict_proba({"heat": [3]})[0]
+    expect(page.locator("#answers dd").nth(1)).to_have_text(f"{shares[0]:.1%}")
+    page.get_by_role("link", name="Predict").click()
+    page.get_by_role("button", name="Use the table").click()
+    page.get_by_label("Probabilities").check()
+    page.get_by_label("from a probability of").fill("0.2")
+    page.keyboard.press("Enter")
+    expect(page.locator("#predict-command")).to_contain_text("--probabilities --threshold fault=0.2")
+    got = pd.read_csv(downloaded(page, "Download as CSV"))
+    assert ((got.state_predicted == "fault") == (got.state_probability_fault >= 0.2)).all()
+    assert got.state_probability_fault.between(0.2, 0.5).any()
+
+
 def test_settings_are_found_or_the_obstacle_is_named(page, ui, tuned, cli):
     page.goto(f"{ui.address}#result/{tuned}/optimise")
     page.get_by_label("cost aim").select_option("minimise")
