@@ -26,7 +26,9 @@ async function request(path, body) {
     throw new Error("svmfleet ui has stopped. Start it again, and use the page that it opens.");
   });
   if (response.ok) return response;
-  const problem = response.headers.get("Content-Type").includes("json") ? await response.json() : { error: await response.text() };
+  const problem = response.headers.get("Content-Type").includes("json")
+    ? await response.json()
+    : { error: await response.text() };
   throw Object.assign(new Error(problem.error), problem);
 }
 

@@ -7,14 +7,22 @@ import { bar, buttons, fillRows, onAction } from "./rows.js";
 
 const MOST_JOBS = 100;
 const PATIENCE = 3000; // milliseconds without an answer, after which the view says so
-const ACTIONS = { running: ["cancel"], done: ["open", "delete"], failed: ["resume", "delete"], cancelled: ["resume", "delete"] };
+const ACTIONS = {
+  running: ["cancel"],
+  done: ["open", "delete"],
+  failed: ["resume", "delete"],
+  cancelled: ["resume", "delete"],
+};
 
 export const showFleet = polled($("fleet-view"), async () => {
   if (!$("fleet-state")) return true;
   const slow = setTimeout(() => showAway("The master is not answering."), PATIENCE);
   try {
     const { jobs, workers } = await ask("fleet");
-    show(jobs.toSorted((a, b) => (b.state === "running") - (a.state === "running") || b.number - a.number), workers);
+    show(
+      jobs.toSorted((a, b) => (b.state === "running") - (a.state === "running") || b.number - a.number),
+      workers,
+    );
   } catch (error) {
     showAway(error.message);
   }
@@ -22,7 +30,8 @@ export const showFleet = polled($("fleet-view"), async () => {
 });
 
 function showAway(reason) {
-  if (!$("fleet-view").matches(".away")) tell($("fleet-state"), `${reason} What is shown below may be out of date.`, true);
+  if (!$("fleet-view").matches(".away"))
+    tell($("fleet-state"), `${reason} What is shown below may be out of date.`, true);
   $("fleet-view").classList.add("away");
 }
 
@@ -33,9 +42,20 @@ function show(jobs, workers) {
   const running = jobs.filter((job) => job.state === "running");
   const cut = jobs.length > MOST_JOBS ? ` · ${MOST_JOBS} of ${counted(jobs.length, "job")} shown` : "";
   $("fleet-view").classList.remove("away");
-  tell($("fleet-state"), `${counted(present.length, "worker")}${lost ? `, and ${lost} lost` : ""} · ${total("busy")} of ${counted(total("threads"), "thread")} busy · ${counted(running.length, "job")} running${cut}`);
-  fillRows($("jobs"), jobs.slice(0, MOST_JOBS).map((job) => [JSON.stringify({ number: job.number, id: job.id }), jobCells(job)]), "The master has no jobs.");
-  fillRows($("workers"), workers.map((worker, n) => [n, workerCells(worker)]), "No worker has joined.");
+  tell(
+    $("fleet-state"),
+    `${counted(present.length, "worker")}${lost ? `, and ${lost} lost` : ""} · ${total("busy")} of ${counted(total("threads"), "thread")} busy · ${counted(running.length, "job")} running${cut}`,
+  );
+  fillRows(
+    $("jobs"),
+    jobs.slice(0, MOST_JOBS).map((job) => [JSON.stringify({ number: job.number, id: job.id }), jobCells(job)]),
+    "The master has no jobs.",
+  );
+  fillRows(
+    $("workers"),
+    workers.map((worker, n) => [n, workerCells(worker)]),
+    "No worker has joined.",
+  );
   showHistories(running);
 }
 
@@ -44,7 +64,8 @@ function jobCells(job) {
   return [
     job.number,
     job.name,
-    job.targets.join(", ") + (job.target_count > job.targets.length ? ` and ${job.target_count - job.targets.length} more` : ""),
+    job.targets.join(", ") +
+      (job.target_count > job.targets.length ? ` and ${job.target_count - job.targets.length} more` : ""),
     job.submitted ? moment(job.submitted) : "",
     job.state === "running" ? bar(job.fraction, 1, stageText(job)) : ended,
     job.evaluations.toLocaleString("en"),
@@ -54,13 +75,17 @@ function jobCells(job) {
 }
 
 function workerCells({ name, busy, threads, memory, tasks, jobs, state, note }) {
-  const doing = state === "ready" ? bar(busy, threads, `${busy} of ${counted(threads, "thread")} busy`) : make("span", { className: state === "left" ? "" : "error" }, note);
+  const doing =
+    state === "ready"
+      ? bar(busy, threads, `${busy} of ${counted(threads, "thread")} busy`)
+      : make("span", { className: state === "left" ? "" : "error" }, note);
   return [name, doing, `${(memory / 2 ** 30).toFixed(1)} GB`, tasks.toLocaleString("en"), jobs.join(", ")];
 }
 
 onAction($("fleet-view"), async (action, key) => {
   const job = JSON.parse(key);
-  if (action === "delete" && !confirm(`Delete job ${job.number} from the master, with its data and its result?`)) return;
+  if (action === "delete" && !confirm(`Delete job ${job.number} from the master, with its data and its result?`))
+    return;
   await attempt($("jobs-problem"), async () => {
     const folder = await ask(`fleet/${action}`, job);
     if (action === "open") location.hash = resultAddress(folder);

@@ -17,7 +17,12 @@ export function showHistories(running) {
 
 function record({ number, name, metric, evaluations, best }) {
   if (!histories.has(number)) {
-    const figure = make("figure", {}, make("figcaption", {}, `Job ${number}: `, make("bdi", {}, name)), make("div", { className: "chart" }));
+    const figure = make(
+      "figure",
+      {},
+      make("figcaption", {}, `Job ${number}: `, make("bdi", {}, name)),
+      make("div", { className: "chart" }),
+    );
     histories.set(number, { x: [], y: [], figure, drawn: Promise.resolve() });
     const later = [...histories.keys()].filter((other) => other > number);
     $("histories").insertBefore(figure, histories.get(Math.min(...later))?.figure ?? null);
@@ -28,6 +33,9 @@ function record({ number, name, metric, evaluations, best }) {
   x.push(evaluations);
   y.push(best);
   const line = { x: [...x], y: [...y], mode: "lines+markers", line: { shape: "hv", color: "#1f63b5" } };
-  const layout = { xaxis: { title: { text: "Candidates" } }, yaxis: { title: { text: `Best ${metric.replace(/[^\w-]/g, "")}` } } };
+  const layout = {
+    xaxis: { title: { text: "Candidates" } },
+    yaxis: { title: { text: `Best ${metric.replace(/[^\w-]/g, "")}` } },
+  };
   if (figure.offsetParent) history.drawn = drawChart(figure.lastChild, [line], layout, { staticPlot: true });
 }

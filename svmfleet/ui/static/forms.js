@@ -7,12 +7,20 @@ function valueOf({ type, value, checked, dataset }) {
 }
 
 export function setValue(control, value) {
-  control.value = control.tagName === "SELECT" ? JSON.stringify(value) : [value].flat().map((word) => (word === "" ? "''" : word)).join("; ");
+  control.value =
+    control.tagName === "SELECT"
+      ? JSON.stringify(value)
+      : [value]
+          .flat()
+          .map((word) => (word === "" ? "''" : word))
+          .join("; ");
 }
 
 /** The named controls of a form that hold a value, and are offered. */
 export function optionsOf(form) {
-  const given = [...form.elements].filter((control) => control.name && control.value !== "" && !control.closest("label[hidden]"));
+  const given = [...form.elements].filter(
+    (control) => control.name && control.value !== "" && !control.closest("label[hidden]"),
+  );
   return Object.fromEntries(given.map((control) => [control.name, valueOf(control)]));
 }
 

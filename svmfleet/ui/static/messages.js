@@ -40,7 +40,11 @@ export function worded(place, text) {
     const option = part.replaceAll("-", "_");
     const control = controlOf(place, option);
     if (!control) return Object.hasOwn(WORDS, option) ? WORDS[option] : `--${part}`;
-    return make("button", { type: "button", className: "link", onclick: () => reveal(control) }, control.labels[0].firstChild.textContent.trim());
+    return make(
+      "button",
+      { type: "button", className: "link", onclick: () => reveal(control) },
+      control.labels[0].firstChild.textContent.trim(),
+    );
   });
 }
 
@@ -64,8 +68,12 @@ export function showProblem(box, error) {
   box.replaceChildren(...(error ? [make("p", { className: "error" }, ...worded(box, error.message))] : []));
   if (!error?.option) return;
   const control = controlOf(box, error.option);
-  const columns = [...box.closest(".view").querySelectorAll("[data-column]")].filter(({ dataset }) => error.choices.includes(dataset.column));
-  const answers = control ? error.choices.map((value) => choice(control, value)) : columns.map((use) => choice(use, error.option, use.dataset.column));
+  const columns = [...box.closest(".view").querySelectorAll("[data-column]")].filter(({ dataset }) =>
+    error.choices.includes(dataset.column),
+  );
+  const answers = control
+    ? error.choices.map((value) => choice(control, value))
+    : columns.map((use) => choice(use, error.option, use.dataset.column));
   if (answers.length) box.append(make("div", { className: "row" }, ...answers));
   else control?.closest("details")?.setAttribute("open", "");
 }

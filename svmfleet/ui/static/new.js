@@ -21,7 +21,14 @@ const file = reader($("new-reader"), $("table-problem"), (isNew) => {
 });
 
 const useOf = (control) => JSON.parse(control.value);
-const columnsFor = (...wanted) => [...uses].filter(([, control]) => useOf(control).split(" ").some((use) => wanted.includes(use))).map(([name]) => name);
+const columnsFor = (...wanted) =>
+  [...uses]
+    .filter(([, control]) =>
+      useOf(control)
+        .split(" ")
+        .some((use) => wanted.includes(use)),
+    )
+    .map(([name]) => name);
 
 function asked() {
   const options = { ...file.options(), ...optionsOf($("new-form")) };
@@ -44,10 +51,18 @@ function showColumns({ rows, width, sheets, notes, columns }) {
   }
   if (!columnsFor("target").length) setValue(uses.get(columns.at(-1).name), "target");
   $("columns").replaceChildren();
-  fillRows($("columns"), columns.map(({ name, cells }) => [name, [name, uses.get(name), cells.join(" · ")]]));
+  fillRows(
+    $("columns"),
+    columns.map(({ name, cells }) => [name, [name, uses.get(name), cells.join(" · ")]]),
+  );
   file.showSheets(sheets);
   showNotes($("table-notes"), [`${counted(rows, "row")} and ${counted(width, "column")}.`, ...notes]);
-  tell($("columns-cut"), width > columns.length ? `${counted(width - columns.length, "column")} in the middle are not shown, and are features.` : "");
+  tell(
+    $("columns-cut"),
+    width > columns.length
+      ? `${counted(width - columns.length, "column")} in the middle are not shown, and are features.`
+      : "",
+  );
 }
 
 function showUnderstanding({ understood = [], hints = [], inputs }) {
@@ -66,7 +81,9 @@ const refresh = inTurn($("new-view"), async () => {
   if (unread) {
     unread = false;
     showNotes($("table-notes"), []);
-    const read = await attempt($("table-problem"), async () => showColumns(await ask("outline", { upload: file.upload, options: file.options() })));
+    const read = await attempt($("table-problem"), async () =>
+      showColumns(await ask("outline", { upload: file.upload, options: file.options() })),
+    );
     $("new-form").hidden = !read;
     $("columns").closest(".tall").scrollTop = uses.get(columnsFor("target")[0])?.closest("tr").offsetTop; // of a long list
   }

@@ -15,7 +15,8 @@ function asked() {
 }
 
 const refresh = inTurn($("predict-tab"), async () => {
-  const shown = chosen && (await attempt($("predict-problem"), async () => show(await ask(`${about.path}/predict`, asked()))));
+  const shown =
+    chosen && (await attempt($("predict-problem"), async () => show(await ask(`${about.path}/predict`, asked()))));
   $("predicted").hidden = !(shown && chosen); // another result may have been opened meanwhile
 });
 
@@ -50,12 +51,19 @@ export function openPredict(result) {
   $("interval-choice").hidden = about.classes.length > 0;
   for (const label of document.querySelectorAll(".for-classes")) label.hidden = !about.classes.length;
   $("threshold-class").replaceChildren(...about.classes.map((label) => new Option(label, label)));
-  tell($("predict-about"), about.forecast ? "Give a history, and the forecast goes on from its last row." : "Give a table with the features' columns. They are matched by name.");
+  tell(
+    $("predict-about"),
+    about.forecast
+      ? "Give a history, and the forecast goes on from its last row."
+      : "Give a table with the features' columns. They are matched by name.",
+  );
   if (about.forecast && about.has_table) useOwnTable();
 }
 
 watchForm($("predict-extras"), refresh);
 $("predict-own").addEventListener("click", useOwnTable);
 for (const button of $("predicted").querySelectorAll("button.main")) {
-  button.addEventListener("click", () => attempt($("predict-problem"), () => download(`${about.path}/${button.value}`, asked(), button.value)));
+  button.addEventListener("click", () =>
+    attempt($("predict-problem"), () => download(`${about.path}/${button.value}`, asked(), button.value)),
+  );
 }

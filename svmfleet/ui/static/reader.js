@@ -7,7 +7,9 @@ const MOST_BYTES = Number(document.body.dataset.bytes);
 
 /** `changed` is called when there is a new file, or a new way to read it. */
 export function reader(form, problemBox, changed) {
-  const [picker, name, sheets, details] = ["[type=file]", ".file-name", ".sheets", "details"].map((part) => form.querySelector(part));
+  const [picker, name, sheets, details] = ["[type=file]", ".file-name", ".sheets", "details"].map((part) =>
+    form.querySelector(part),
+  );
   const own = {
     upload: null,
     options: () => optionsOf(form),
@@ -32,10 +34,15 @@ export function reader(form, problemBox, changed) {
   };
 
   async function send(file) {
-    if (file.size > MOST_BYTES) throw new Error(`The page takes files of up to ${MOST_BYTES / 2 ** 20} MB. Use the svmfleet command for this one.`);
+    if (file.size > MOST_BYTES)
+      throw new Error(
+        `The page takes files of up to ${MOST_BYTES / 2 ** 20} MB. Use the svmfleet command for this one.`,
+      );
     const before = name.textContent;
     name.textContent = `Loading ${file.name}…`;
-    const upload = await ask(`uploads?name=${encodeURIComponent(file.name)}`, file).finally(() => (name.textContent = before));
+    const upload = await ask(`uploads?name=${encodeURIComponent(file.name)}`, file).finally(
+      () => (name.textContent = before),
+    );
     own.use(upload, file.name);
   }
 

@@ -33,7 +33,11 @@ const refresh = polled($("result-view"), async (outdated) => {
     entry = await ask(resultPath(name));
     const same = about?.name === entry.name && about.started === entry.started;
     if (entry.state !== "done") about = null;
-    else if (!same) [about, opened] = [{ ...(await ask(`${resultPath(entry.name)}/about`)), ...entry, path: resultPath(entry.name) }, new Set()];
+    else if (!same)
+      [about, opened] = [
+        { ...(await ask(`${resultPath(entry.name)}/about`)), ...entry, path: resultPath(entry.name) },
+        new Set(),
+      ];
     if (outdated()) return;
     showEntry(entry);
     showTabs();
@@ -44,13 +48,21 @@ const refresh = polled($("result-view"), async (outdated) => {
 function showEntry(entry) {
   const { state, targets, table, started, on_fleet, progress, reason, expected } = entry;
   tell($("result-title"), targets.length ? `A model of ${targets.join(", ")}` : "A job of the fleet");
-  tell($("result-source"), [table, moment(started), on_fleet && "on the fleet", expected && `${expected} on held-out rows`].filter(Boolean).join(" · "));
+  tell(
+    $("result-source"),
+    [table, moment(started), on_fleet && "on the fleet", expected && `${expected} on held-out rows`]
+      .filter(Boolean)
+      .join(" · "),
+  );
   $("result-run").hidden = state === "done";
   $("result-bar").hidden = !progress;
   if (progress) {
     $("result-bar").value = progress.fraction;
     const best = progress.best === null ? "" : `, best score ${figure(progress.best)}`;
-    tell($("result-state"), `Now ${stageText(progress)}: ${counted(progress.evaluations, "candidate")} tried${best}. It goes on if you close this tab.`);
+    tell(
+      $("result-state"),
+      `Now ${stageText(progress)}: ${counted(progress.evaluations, "candidate")} tried${best}. It goes on if you close this tab.`,
+    );
   } else {
     tell($("result-state"), STATES[state] ?? reason, state === "failed");
   }
@@ -63,7 +75,8 @@ function showTabs() {
     const own = link.dataset.tab;
     link.href = `${resultAddress(name)}/${own}`;
     link.ariaCurrent = own === tab;
-    link.hidden = (own === "explore" && about?.forecast) || (own === "optimise" && (about?.forecast || about?.classes.length > 0));
+    link.hidden =
+      (own === "explore" && about?.forecast) || (own === "optimise" && (about?.forecast || about?.classes.length > 0));
     $(`${own}-tab`).hidden = !about || own !== tab;
   }
   if (about && !opened.has(tab)) TABS[tab](about);
@@ -76,14 +89,18 @@ function openReport({ path, files }) {
   $("report-link").href = `${path}/report`;
   $("report-link").hidden = !has;
   // A new frame, since a new address in the old one would become a step of the browser's history.
-  $("report").replaceWith(Object.assign($("report").cloneNode(), { src: has ? `${path}/report` : "about:blank", hidden: !has }));
+  $("report").replaceWith(
+    Object.assign($("report").cloneNode(), { src: has ? `${path}/report` : "about:blank", hidden: !has }),
+  );
 }
 
 function openKeep({ path, folder, files, command }) {
   const address = (file) => `${path}/files/${encodeURIComponent(file)}`;
   $("model-link").href = address("model.svmf");
   tell($("result-folder"), folder);
-  $("result-files").replaceChildren(...files.map((file) => make("li", {}, make("a", { href: address(file), download: file }, file))));
+  $("result-files").replaceChildren(
+    ...files.map((file) => make("li", {}, make("a", { href: address(file), download: file }, file))),
+  );
   tell($("search-command"), command);
 }
 

@@ -15,7 +15,8 @@ const STAGES = {
 
 export const resultAddress = (name) => `#result/${encodeURIComponent(name)}`;
 export const resultPath = (name) => `results/${encodeURIComponent(name)}`;
-export const stageText = ({ stage, fraction, waiting_for }) => `${waiting_for ? `waiting for ${waiting_for}` : (STAGES[stage] ?? stage)}, ${Math.floor(100 * fraction)}%`;
+export const stageText = ({ stage, fraction, waiting_for }) =>
+  `${waiting_for ? `waiting for ${waiting_for}` : (STAGES[stage] ?? stage)}, ${Math.floor(100 * fraction)}%`;
 
 export function actionsFor({ state, own }) {
   if (state === "running") return ["cancel"];
@@ -35,7 +36,13 @@ function cells(entry) {
     make("a", { href: resultAddress(name), title: name }, table || name),
     targets.join(", "),
     moment(started),
-    progress ? bar(progress.fraction, 1, stageText(progress)) : reason ? make("span", { className: "error" }, `${state}: ${reason}`) : state === "elsewhere" ? "running in another svmfleet ui" : state,
+    progress
+      ? bar(progress.fraction, 1, stageText(progress))
+      : reason
+        ? make("span", { className: "error" }, `${state}: ${reason}`)
+        : state === "elsewhere"
+          ? "running in another svmfleet ui"
+          : state,
     expected,
     buttons(actionsFor(entry)),
   ];
@@ -44,7 +51,11 @@ function cells(entry) {
 export const showResults = polled($("results-view"), async () => {
   try {
     const entries = await ask("results");
-    fillRows($("results"), entries.map((entry) => [entry.name, cells(entry)]), "There is none yet. Start with New model.");
+    fillRows(
+      $("results"),
+      entries.map((entry) => [entry.name, cells(entry)]),
+      "There is none yet. Start with New model.",
+    );
   } catch (error) {
     showProblem($("results-problem"), error);
   }

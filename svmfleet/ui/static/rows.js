@@ -38,14 +38,35 @@ export function buttons(actions) {
 
 /** Hears those buttons: `act` gets the action, and the key of its row if it is in one. */
 export function onAction(element, act) {
-  element.addEventListener("click", ({ target }) => target.matches(".actions button") && act(target.value, target.closest("tr")?.dataset.key));
+  element.addEventListener(
+    "click",
+    ({ target }) => target.matches(".actions button") && act(target.value, target.closest("tr")?.dataset.key),
+  );
 }
 
-export const bar = (value, max, text) => make("span", { className: "bar" }, make("progress", { value, max, ariaHidden: true }), text);
+export const bar = (value, max, text) =>
+  make("span", { className: "bar" }, make("progress", { value, max, ariaHidden: true }), text);
 
 /** From columns, each a name and its cells. */
 export function table(columns) {
   const line = (tag, texts) => make("tr", {}, ...texts.map((text) => make(tag, {}, make("bdi", {}, text))));
-  const rows = columns[0].cells.map((_, row) => line("td", columns.map(({ cells }) => cells[row])));
-  return make("table", {}, make("thead", {}, line("th", columns.map(({ name }) => name))), make("tbody", {}, ...rows));
+  const rows = columns[0].cells.map((_, row) =>
+    line(
+      "td",
+      columns.map(({ cells }) => cells[row]),
+    ),
+  );
+  return make(
+    "table",
+    {},
+    make(
+      "thead",
+      {},
+      line(
+        "th",
+        columns.map(({ name }) => name),
+      ),
+    ),
+    make("tbody", {}, ...rows),
+  );
 }

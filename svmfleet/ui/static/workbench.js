@@ -20,18 +20,26 @@ const bench = () => ({ points: fitted(), view: sheet.view, ...settings() });
 
 export function showWorkbench() {
   const { table, columns, classes, points, notes } = sheet;
-  const fill = (id, options, chosen) => $(id).replaceChildren(...options.map(([n, name]) => new Option(name, n, false, n === chosen)));
+  const fill = (id, options, chosen) =>
+    $(id).replaceChildren(...options.map(([n, name]) => new Option(name, n, false, n === chosen)));
   fill("class", [...classes.entries()], $("class").selectedIndex);
   $("class-choice").hidden = $("column-choice").hidden = !byClass();
   $("axes").hidden = !table;
   if (table) {
     const offered = (some) => some.map(({ name }, n) => [n, name]);
     fill("column-x", offered(table.numbers), columns[0]);
-    fill("column-y", offered(table.numbers).filter(([n]) => !table.numbers[n].dated), columns[1]);
+    fill(
+      "column-y",
+      offered(table.numbers).filter(([n]) => !table.numbers[n].dated),
+      columns[1],
+    );
     fill("column-class", [[-1, "(none)"], ...offered(table.classes)], columns[2]);
   }
   const unclassed = points.length - fitted().length;
-  showNotes($("file-notes"), [...notes, ...(unclassed ? [`Left out of the fit: ${counted(unclassed, "point")} with no class.`] : [])]);
+  showNotes($("file-notes"), [
+    ...notes,
+    ...(unclassed ? [`Left out of the fit: ${counted(unclassed, "point")} with no class.`] : []),
+  ]);
   $("undo").disabled = !history.length;
   $("save").disabled = $("clear").disabled = !points.length;
   draw(sheet, fit, byClass());
@@ -77,7 +85,9 @@ function showReadout() {
     if ($("model").value.endsWith("svr")) facts.Tube = `± ${figure(fit.tube, 3)}`;
     facts["Fit time"] = `${figure(1000 * fit.seconds, 2)} ms`;
   }
-  $("readout").replaceChildren(...Object.entries(facts).map(([name, value]) => make("div", {}, make("dt", {}, name), make("dd", {}, value))));
+  $("readout").replaceChildren(
+    ...Object.entries(facts).map(([name, value]) => make("div", {}, make("dt", {}, name), make("dd", {}, value))),
+  );
 }
 
 async function tune() {
@@ -109,12 +119,16 @@ watchPlane((place) =>
   attempt($("bench-problem"), () => {
     const click = clicked(place, sheet);
     if (!click) return;
-    if (click.under < 0 && sheet.points.length >= MOST_POINTS) throw new Error(`The workbench holds ${counted(MOST_POINTS, "point")} at most.`);
+    if (click.under < 0 && sheet.points.length >= MOST_POINTS)
+      throw new Error(`The workbench holds ${counted(MOST_POINTS, "point")} at most.`);
     const added = [click.x, click.y, byClass() ? $("class").selectedIndex : null];
     change({ ...sheet, points: click.under < 0 ? [...sheet.points, added] : sheet.points.toSpliced(click.under, 1) });
   }),
 );
-for (const [id, next] of [["example", () => example(byClass())], ["clear", () => EMPTY]]) {
+for (const [id, next] of [
+  ["example", () => example(byClass())],
+  ["clear", () => EMPTY],
+]) {
   on(id, "click", () => {
     file.use(null, "");
     change(next());
@@ -128,7 +142,14 @@ on("undo", "click", () => {
   }
   replace(earlier.sheet);
 });
-on("axes", "change", () => change(fromColumns(sheet.table, ["x", "y", "class"].map((id) => Number($(`column-${id}`).value)))));
+on("axes", "change", () =>
+  change(
+    fromColumns(
+      sheet.table,
+      ["x", "y", "class"].map((id) => Number($(`column-${id}`).value)),
+    ),
+  ),
+);
 on("save", "click", () => {
   const { points, names, classes, dated } = sheet;
   return download("workbench/save", { points, names, classes, dated }, "points.csv");
@@ -137,7 +158,10 @@ $("tune").addEventListener("click", async () => {
   if ($("tune").ariaDisabled === "true") return;
   $("tune").ariaDisabled = true;
   tell($("tuned"), "Tuning…");
-  await tune().then((text) => tell($("tuned"), text), (error) => tell($("tuned"), error.message, true));
+  await tune().then(
+    (text) => tell($("tuned"), text),
+    (error) => tell($("tuned"), error.message, true),
+  );
   $("tune").ariaDisabled = false;
 });
 
@@ -152,5 +176,8 @@ if (kept.settings) setSettings(kept.settings);
 // A browser keeps some megabytes for a tab, so a wide table's other columns are let go.
 addEventListener("pagehide", () => {
   const wide = sheet.table && sheet.table.numbers.length + sheet.table.classes.length > 50;
-  sessionStorage.workbench = JSON.stringify({ sheet: wide ? { ...sheet, table: null } : sheet, settings: settings(true) });
+  sessionStorage.workbench = JSON.stringify({
+    sheet: wide ? { ...sheet, table: null } : sheet,
+    settings: settings(true),
+  });
 });
