@@ -36,10 +36,12 @@ def _read(path: Path, modified: int, how: ReadOptions) -> Table:
 
 def outline(table: Table) -> dict[str, Any]:
     columns = list(zip(table.names, table.columns, strict=True))
+    cut = len(columns) > _FIRST_COLUMNS + _LAST_COLUMNS
     del columns[_FIRST_COLUMNS:-_LAST_COLUMNS]
     return {
         "rows": len(table),
         "width": len(table.names),
+        "unlisted": [f"{_FIRST_COLUMNS + 1}-{len(table.names) - _LAST_COLUMNS}"] if cut else [],
         "sheets": table.sheets,
         "notes": table.notes,
         "columns": [{"name": name, "cells": texts(column.cells[:_SHOWN_CELLS])} for name, column in columns],

@@ -35,7 +35,9 @@ async function request(path, body) {
 export const ask = async (path, body) => (await request(path, body)).json();
 
 export async function download(path, body, name) {
-  const href = URL.createObjectURL(await (await request(path, body)).blob());
+  document.body.ariaBusy = true;
+  const response = await request(path, body).finally(() => (document.body.ariaBusy = false));
+  const href = URL.createObjectURL(await response.blob());
   make("a", { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }

@@ -9,6 +9,7 @@ import { fillRows } from "./rows.js";
 const ONE_COLUMN = ["time_column", "weight", "fold_column"];
 const uses = new Map(); // each shown column's name, and the control for its use
 let unread = false;
+let middle = []; // the range of a wide table's columns that are not listed
 let unused = []; // the columns that were left out unasked, such as row numbers
 
 const file = reader($("new-reader"), $("table-problem"), (isNew) => {
@@ -35,12 +36,14 @@ function asked() {
   for (const use of Object.keys(USES).filter((use) => use && columnsFor(use).length)) {
     options[use] = ONE_COLUMN.includes(use) ? columnsFor(use)[0] : columnsFor(use);
   }
-  if (options.features) options.features = columnsFor("", "features", "categorical"); // the option lists them all
+  // This option lists every feature.
+  if (options.features) options.features = [...columnsFor("", "features", "categorical"), ...middle];
   if (options.horizon === 1) options.lags ??= "auto"; // one step is the default, and alone asks for no forecast
   return { upload: file.upload, options };
 }
 
-function showColumns({ rows, width, sheets, notes, columns }) {
+function showColumns({ rows, width, unlisted, sheets, notes, columns }) {
+  middle = unlisted;
   const before = new Map(uses);
   uses.clear();
   for (const { name } of columns) {
@@ -57,12 +60,7 @@ function showColumns({ rows, width, sheets, notes, columns }) {
   );
   file.showSheets(sheets);
   showNotes($("table-notes"), [`${counted(rows, "row")} and ${counted(width, "column")}.`, ...notes]);
-  tell(
-    $("columns-cut"),
-    width > columns.length
-      ? `${counted(width - columns.length, "column")} in the middle are not shown, and are features.`
-      : "",
-  );
+  tell($("columns-cut"), middle.length ? `Columns ${middle} are not listed, and are features.` : "");
 }
 
 function showUnderstanding({ understood = [], hints = [], inputs }) {

@@ -246,6 +246,18 @@ def test_a_column_that_was_left_out_can_be_insisted_on(page, ui, tmp_path):
     expect(page.locator("#understood")).to_contain_text("Features: run, a.")
 
 
+def test_the_columns_that_a_wide_table_does_not_list_stay_features(page, ui, tmp_path):
+    pd.DataFrame(np.random.default_rng(0).normal(size=(12, 520))).add_prefix("c").to_csv(
+        tmp_path / "t.csv", index=False
+    )
+    page.goto(ui.address)
+    page.set_input_files("#new-reader [type=file]", tmp_path / "t.csv")
+    expect(page.locator("#columns-cut")).to_contain_text("401-420")
+    page.locator("[data-column=c0]").select_option(label="Feature, always")
+    page.locator("[data-column=c1]").select_option(label="Leave out")
+    expect(page.locator("#understood")).to_contain_text("518 features")
+
+
 def tab_to(page, control):
     control.wait_for()
     for _ in range(60):
