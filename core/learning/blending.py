@@ -12,21 +12,28 @@ from svmfleet.core.blend import Calibration, softmax
 from svmfleet.core.data import Floats, Ints
 
 _CHARGE = 1.5  # the log of a member's error grows by this × its freedom ÷ the rows
-_SPREAD = 0.15  # shares the weight among members that are nearly as good
+_SPREAD = 0.3  # shares the weight among members that are nearly as good
 _CLASS_SPREAD = 0.05
 _OFFSET_DEVIATION = 5.0  # of the prior on a class's offset, which keeps that of an absent class finite
+_TAMED = 1.5  # times the usual error: a row that all members miss by more counts no more for it
 _LEAST_SHARE = 0.04
 _REWEIGHTINGS = 4
 
 
 def weigh_values(errors: Floats, trust: Floats, charges: Floats, most: int, absolute: bool) -> Floats:
     """Weights that add up to 1, for errors (members, rows). `charges` is each member's freedom ÷ rows."""
-    errors = errors * np.exp(np.minimum(_CHARGE * charges, 5))[:, None]
     errors = errors / (np.abs(errors).max(initial=0) or 1.0)
+    squares = (errors**2).mean(axis=0) + 1e-300
+    errors *= np.exp(np.minimum(_CHARGE * charges, 5))[:, None]
+    weights = _least_squares(errors, trust * np.minimum(_TAMED**2 * squares.mean() / squares, 1), most)
     for _ in range(_REWEIGHTINGS * absolute):
         # Least squares with these weights is least absolute error.
-        sizes = np.abs(weigh_values(errors, trust, 0 * charges, most, False) @ errors)
-        trust = 1 / np.maximum(sizes, sizes.mean() / 10 + 1e-300)
+        sizes = np.abs(weights @ errors)
+        weights = _least_squares(errors, trust / np.maximum(sizes, sizes.mean() / 10 + 1e-300), most)
+    return weights
+
+
+def _least_squares(errors: Floats, trust: Floats, most: int) -> Floats:
     gram = (errors * trust) @ errors.T
     if most == 1 or not gram.diagonal().min() > 0:
         return 1.0 * (np.arange(len(gram)) == gram.diagonal().argmin())

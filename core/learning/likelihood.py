@@ -27,6 +27,8 @@ class Weights:
     smooth: Floats  # (columns,) a factor for each
     rough: Floats  # (ranked columns,)
     mix: Floats  # a square that multiplies the mixed columns, after their factors
+    mixed: Ints
+    curve: float  # 1, or 0 for a linear kernel
 
 
 @dataclass
@@ -51,7 +53,8 @@ class Block:
 class _Solved:
     """One block under one choice of weights."""
 
-    def __init__(self, block: Block, weights: Weights, mixed: Ints, curve: float) -> None:
+    def __init__(self, block: Block, weights: Weights) -> None:
+        mixed, curve = weights.mixed, weights.curve
         self._block, self._weights, self._mixed = block, weights, mixed
         self._unmixed = self._points = block.columns * weights.smooth
         if mixed.size:
@@ -63,13 +66,13 @@ class _Solved:
         )
         single = single_suffices(weights.noise * block.noisiness.min(), entries, len(self._norms))
         try:
-            self._system = self._factored(np.float32 if single else np.float64, curve)
+            self._system = self._factored(np.float32 if single else np.float64)
         except np.linalg.LinAlgError:
-            self._system = self._factored(np.float64, curve)
+            self._system = self._factored(np.float64)
         self.beta = self._system.coefficients(block.goals)
         self.log_determinant = self._system.log_determinant
 
-    def _factored(self, dtype: type[np.floating[Any]], curve: float) -> LeastSquares:
+    def _factored(self, dtype: type[np.floating[Any]]) -> LeastSquares:
         block, weights = self._block, self._weights
         self._distances, kernel = block.squares(dtype)
         self._left = np.ones((len(kernel), self._points.shape[1] + 2), dtype)
@@ -80,7 +83,7 @@ class _Solved:
         np.copyto(kernel, self._distances)
         np.fill_diagonal(kernel, 0)
         self._ranks = (block.ranks * weights.rough[:, None]).astype(dtype)
-        self._terms = np.array([curve, weights.trend, weights.additive], dtype)
+        self._terms = np.array([weights.curve, weights.trend, weights.additive], dtype)
         shape_tile(kernel, self._ranks, self._ranks, self._terms, True)
         ridge = weights.noise * block.noisiness
         if block.same_group is not None:
@@ -109,14 +112,12 @@ class _Solved:
         slopes.smooth += np.einsum("ij,ij->j", by_point, self._unmixed)
 
 
-def surprise(
-    blocks: Sequence[Block], weights: Weights, mixed: Ints, curve: float
-) -> tuple[float, Weights, float]:
+def surprise(blocks: Sequence[Block], weights: Weights) -> tuple[float, Weights, float]:
     """Minus the log marginal likelihood, but for a constant; its slopes; and the targets' mean scale.
 
     May raise LinAlgError.
     """
-    solved = [_Solved(block, weights, mixed, curve) for block in blocks]
+    solved = [_Solved(block, weights) for block in blocks]
     count = max(int(block.scales.max()) for block in blocks) + 1
     squares, freedom, value = np.zeros(count), np.zeros(count), 0.0
     for block, one in zip(blocks, solved, strict=True):
@@ -125,7 +126,7 @@ def surprise(
         value += len(block.goals) * one.log_determinant / 2
     # A constant target would be infinitely probable, and says nothing of the kernel.
     squares = np.maximum(squares, 1e-30)
-    slopes = Weights(0, 0, 0, 0, 0 * weights.smooth, 0 * weights.rough, 0 * weights.mix)
+    slopes = Weights(0, 0, 0, 0, 0 * weights.smooth, 0 * weights.rough, 0 * weights.mix, weights.mixed, 0)
     for block, one in zip(blocks, solved, strict=True):
         one.add_slopes((freedom / squares)[block.scales], slopes)
     return value + float(freedom @ np.log(squares)) / 2, slopes, float(squares.sum() / freedom.sum())

@@ -8,6 +8,7 @@ import numpy as np
 
 from svmfleet.core.candidate import Recipe
 from svmfleet.core.data import Floats, Ints
+from svmfleet.core.learning.columns import Columns
 from svmfleet.core.learning.likelihood import Weights
 
 NOISE, GROUP_NOISE, SMOOTH, ROUGH, TREND, ADDITIVE = range(6)
@@ -18,16 +19,19 @@ _WHOLE = np.array(
 _FARTHEST = 7.0  # for a column's log
 _STUDENT = 3.0  # degrees of freedom of its prior, whose long tails let a few columns stand out
 _MIX = 0.25  # the prior's deviation of an entry of the mix
+_NONE = np.empty(0, np.int64)
 
 
 class Parameters:
-    def __init__(self, recipe: Recipe, groups: Ints, ranked: Ints, variance: float, mixed: int = 0) -> None:
-        """Columns with one number in `groups` share a factor. `variance` is the columns' total."""
-        self._recipe, self._groups, self._ranked = recipe, groups, ranked
-        self._variance, self._mixed = variance, mixed
-        sizes = len(_WHOLE), groups.max() + 1, len(ranked), mixed**2
+    def __init__(self, recipe: Recipe, columns: Columns, mixed: Ints = _NONE) -> None:
+        self._recipe, self._groups, self._ranked = recipe, columns.groups, columns.ranked
+        self._variance, self._mixed = columns.variance, mixed
+        sizes = len(_WHOLE), self._groups.max() + 1, len(self._ranked), len(mixed) ** 2
         self._ends = np.cumsum(sizes)[:-1]
         self.start = np.r_[_WHOLE[:, 0], np.zeros(sum(sizes[1:]))]
+        self.narrow_start, self.all_noise = self.start.copy(), self.start.copy()
+        self.all_noise[NOISE] = 20
+        self.narrow_start[[SMOOTH, ROUGH]] = 1, -3
         free = _FARTHEST * recipe.widths
         self.bounds = [
             *map(tuple, _WHOLE[:, 2:]),
@@ -48,7 +52,9 @@ class Parameters:
             additive=bool(rough.size) * float(np.exp(2 * (whole[ADDITIVE] - whole[ROUGH]))),
             smooth=np.exp(by_column) * self.gamma(point) ** 0.5,
             rough=np.exp(2 * (whole[ROUGH] + by_column[self._ranked] + rough)) / len(logs),
-            mix=np.eye(self._mixed) + _MIX * mix.reshape(self._mixed, self._mixed),
+            mix=np.eye(len(self._mixed)) + _MIX * mix.reshape(2 * self._mixed.shape),
+            mixed=self._mixed,
+            curve=float(self._recipe.curved),
         )
 
     def gradient(self, slopes: Weights) -> Floats:

@@ -11,8 +11,10 @@ from svmfleet.core.data import Dataset, Floats, Ints
 from svmfleet.core.folds import EVERY_FOLD, fold_labels, left_out_labels, split_rows
 from svmfleet.core.learning import regions
 from svmfleet.core.learning.blending import weigh_classes
+from svmfleet.core.learning.blocks import Evidence
+from svmfleet.core.learning.columns import Columns
 from svmfleet.core.learning.fits import Sides, fit_values, in_cells
-from svmfleet.core.learning.learn import Columns, Evidence, learn
+from svmfleet.core.learning.learn import learn
 from svmfleet.core.metrics import METRICS, Metric, Reference
 from svmfleet.core.model_kinds import MODELS, is_paired
 from svmfleet.core.search.registry import ROUTINES

@@ -12,7 +12,7 @@ from svmfleet.core.jobs.job import Job
 from svmfleet.core.learning.fits import in_cells
 from svmfleet.core.model_kinds import MODELS
 from svmfleet.core.search.auto.evolve import EVOLVED, evolve
-from svmfleet.core.search.auto.recipes import EFFORTS, OWN_KINDS, Pantry
+from svmfleet.core.search.auto.recipes import EFFORTS, OWN_KINDS, SMALL_KINDS, Pantry
 from svmfleet.core.search.judge import Contender, Judge, Verdict
 from svmfleet.core.search.ranges import some_rows
 from svmfleet.core.search.registry import MAX_BUDGET
@@ -23,7 +23,7 @@ from svmfleet.core.tasks.types import Learn, Learned, Study, Within
 
 _LEARNING_ROWS = 30_000  # of a large table, neighbourhoods are found among this many
 _SMO_TOLERANCE = 1e-2
-_SMO_LARGEST_C = 64.0  # beyond it the noise is so low that least squares does as well, far sooner
+_LEAST_TUBE = 0.02  # under it the noise is so low that least squares does as well, far sooner
 _RECENCY = ((0.2, 1.0), (0.02, 4.0))  # the oldest row's weight, and the power by which weights rise
 _GAINS = (0.003, 0.015)  # of the error, by which cells twice as large must gain to earn each further size
 
@@ -80,7 +80,9 @@ class _Search:
     def first_entries(self) -> list[Entry]:
         """As many as the budget allows, the most useful first."""
         job, reach, everything = self._job, self.reach, self._study.problem.targets
-        kinds = reach.large_kinds if self.large else reach.kinds
+        kinds = reach.class_kinds if self._data.classes else reach.kinds
+        if self.large:
+            kinds = tuple(kind for kind in kinds if kind not in SMALL_KINDS)
         groups = [(everything, kinds)]
         if job.outputs == "separate":
             groups = [((target,), kinds) for target in everything]
@@ -88,13 +90,11 @@ class _Search:
             groups += [
                 ((target,), tuple(kind for kind in kinds if kind in OWN_KINDS)) for target in everything
             ]
-        ranked = [
-            (place if job.outputs else 0, Entry(candidate, targets, name))
-            for targets, own in groups
-            for place, (candidate, name) in enumerate(
-                self.pantry.candidates(own, targets, reach.blocks).items()
-            )
-        ]
+        ranked = []
+        for targets, own in groups:
+            named = list(self.pantry.candidates(own, targets, reach.blocks).items())
+            for place, (candidate, name) in enumerate(named[: reach.large_kinds if self.large else None]):
+                ranked.append((place if job.outputs else 0, Entry(candidate, targets, name)))
         entries, left = [], job.budget or MAX_BUDGET
         if job.outputs == "separate":  # as with any search, each target has the budget
             left *= len(everything)
@@ -124,7 +124,7 @@ class _Search:
             fits = (
                 self.judge.contend(c, entry.targets, entry.origin, learned.freedom, tolerance=_SMO_TOLERANCE)
                 for c in variants
-                if not self._job.any_model or c.C <= _SMO_LARGEST_C
+                if not self._job.any_model or c.epsilon >= _LEAST_TUBE
             )
         contenders = [contender for contender in (yield from gather(fits)) if contender]
         trials = [contender.trial for contender in contenders]

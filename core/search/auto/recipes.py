@@ -19,7 +19,8 @@ class Reach:
     """How far an effort goes."""
 
     kinds: tuple[str, ...]  # of member, the most useful first
-    large_kinds: tuple[str, ...]  # for a table in cells
+    class_kinds: tuple[str, ...]
+    large_kinds: int  # of those, a table in cells gets this many
     members: int  # the most in a target's blend
     large_members: int
     exact_rows: int  # a table with more is fitted in cells
@@ -30,32 +31,24 @@ class Reach:
     evolves: bool = False
 
 
-_ALL = (
-    "rough",
-    "whitened",
-    "rotated",
-    "linear",
-    "one width",
-    "root",
-    "log",
-    "whitened root",
-    "unskewed",
-    "robust",
-)
+_FOR_VALUES = "mixed", "whitened", "one width", "linear", "root", "whitened root", "log", "unskewed", "robust"
+_FOR_CLASSES = "rough", "one width", "linear", "robust", "whitened", "unskewed"
 EFFORTS: dict[Effort, Reach] = {
     "quick": Reach(
         kinds=("rough",),
-        large_kinds=("rough",),
+        class_kinds=("rough",),
+        large_kinds=1,
         members=1,
         large_members=1,
-        exact_rows=1200,
+        exact_rows=2000,
         pilot_rows=4000,
         cells=(400,),
         blocks=3,
     ),
     "normal": Reach(
-        kinds=_ALL,
-        large_kinds=("rough", "rotated", "whitened", "root"),
+        kinds=_FOR_VALUES,
+        class_kinds=_FOR_CLASSES,
+        large_kinds=4,
         members=5,
         large_members=2,
         exact_rows=2500,
@@ -65,8 +58,9 @@ EFFORTS: dict[Effort, Reach] = {
         own_kernels=4,
     ),
     "thorough": Reach(
-        kinds=_ALL,
-        large_kinds=_ALL,
+        kinds=_FOR_VALUES,
+        class_kinds=_FOR_CLASSES,
+        large_kinds=9,
         members=12,
         large_members=5,
         exact_rows=4000,
@@ -77,7 +71,8 @@ EFFORTS: dict[Effort, Reach] = {
         evolves=True,
     ),
 }
-OWN_KINDS = ("rough", "whitened", "root")  # those that a target gets for itself
+SMALL_KINDS = "linear", "robust", "one width"  # that need few rows, or the whole table in one fit
+OWN_KINDS = "mixed", "whitened", "root"  # those that a target gets for itself
 
 
 @dataclass(frozen=True)
@@ -87,18 +82,18 @@ class Kind:
     power: float = 1.0  # of the target
 
 
-_ROUGH, _ROTATED, _WHITENED = Recipe(rough=True), Recipe(mixed=16), Recipe(whitened=20, mixed=12)
+_ROUGH, _WHITENED = Recipe(rough=True), Recipe(whitened=20, mixed=12)
 KINDS = {
     "rough": Kind(_ROUGH),
     "whitened": Kind(_WHITENED),
-    "rotated": Kind(_ROTATED),
+    "mixed": Kind(Recipe(rough=True, mixed=16)),
     "linear": Kind(Recipe(curved=False, widths=False, block=512)),
     "one width": Kind(Recipe(rough=True, widths=False)),
     "root": Kind(_ROUGH, power=0.5),
     "log": Kind(_ROUGH, unskew=True, power=0),
     "whitened root": Kind(_WHITENED, power=0.5),
-    "unskewed": Kind(_ROTATED, unskew=True),
-    "robust": Kind(Recipe(model="eps-svr", trend=False), unskew=True),
+    "unskewed": Kind(Recipe(mixed=16), unskew=True),
+    "robust": Kind(Recipe(model="eps-svr", trend=False, blocks=2)),
 }
 
 
@@ -118,14 +113,15 @@ class Pantry:
     def candidates(
         self, kinds: tuple[str, ...], targets: tuple[int, ...], blocks: int
     ) -> dict[Candidate, str]:
-        """Each with its kind's name. Kinds that come to the same for this table are tried once."""
+        """Each with its kind's name. A kind for skew is left out where there is none, and so is a twin."""
         made: dict[Candidate, str] = {}
         for name in kinds:
             kind = KINDS[name]
-            if name != "robust" or self._classes or self._skewed_y[list(targets)].any():
-                made.setdefault(
-                    self.candidate(structs.replace(kind.recipe, blocks=blocks), kind, targets), name
-                )
+            recipe = structs.replace(kind.recipe, blocks=blocks * kind.recipe.blocks // Recipe().blocks or 1)
+            candidate = self.candidate(recipe, kind, targets)
+            how = candidate.preprocessing
+            if how.target_power == kind.power and (how.unskew == kind.unskew or kind.power != 1):
+                made.setdefault(candidate, name)
         return made
 
     def candidate(self, recipe: Recipe, kind: Kind, targets: tuple[int, ...]) -> Candidate:
@@ -139,6 +135,7 @@ class Pantry:
         if self._single:
             recipe = structs.replace(recipe, widths=False, whitened=0, mixed=0)
         warped = bool(self._skewed_y[list(targets)].mean() >= 0.5)
-        unskew = kind.unskew and self._skewed_x and (warped or kind.power == 1)
+        # A skewed target grows with its features' tails, so both are compressed or neither is.
+        unskew = kind.unskew and self._skewed_x and warped == (kind.power != 1)
         how = structs.replace(how, unskew=unskew, target_power=kind.power if warped else 1.0)
         return structs.replace(self._base, recipe=recipe, preprocessing=how)

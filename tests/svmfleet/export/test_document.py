@@ -122,6 +122,24 @@ def test_the_default_search_s_own_choice(plant):
     assert_agrees(svmfleet.tune(X, y["eps-svr"], estimate=False, threads=1).model, X[:20])
 
 
+@pytest.mark.parametrize(
+    "options", [{}, {"cells": 30}, {"model": "ls-svm", "search": "random", "budget": 3}], ids=str
+)
+@pytest.mark.parametrize("kind", ["skewed amounts", "classes"])
+@pytest.mark.filterwarnings("ignore:.*Blank")
+def test_blends_and_cells_with_blanks(plant, kind, options):
+    (X, y), (new, _) = plant(90), plant(8, seed=1)
+    X[::7, 0] = new[::3, 0] = new[::2, 3] = np.nan
+    y = y["svc"] if kind == "classes" else np.exp((y["eps-svr"][:, 0] - 5e4) / 1e3)
+    task = "classes" if kind == "classes" else "regression"
+    model = svmfleet.tune(X, y, task=task, estimate=False, threads=1, **options).model
+    assert_agrees(model, new)
+    if kind == "classes":
+        document, rows = json.loads(to_json(model)), np.where(np.isnan(new), None, new).tolist()
+        found = [FORMULA["probabilities"](document, row) for row in rows]
+        assert found == pytest.approx(model.fitted.probabilities(new))
+
+
 def test_every_field_is_documented():
     document = json.loads(to_json(svmfleet.load(FIXTURES / "forecast.svmf")))
     fields = {*document, *document["features"][0], *document["forecast"], *document["parts"][0]}

@@ -32,15 +32,16 @@ def test_widths_find_the_one_feature_that_matters():
     assert (one_width.best[0].candidate.kernel, one_width.best[0].candidate.widths) == ("rbf", ())
 
 
-def test_linear_data_mostly_gets_the_simplest_model():
-    """Like any test on five folds, the choice errs now and then."""
-    found = []
-    for seed in range(10):
-        y = X @ np.ones((6, 2)) + 0.5 * np.random.default_rng(seed).normal(size=(200, 2))
-        found.append(
-            [(trial.candidate.kernel, trial.candidate.widths) for trial in search(Dataset(X, y)).best]
-        )
-    assert found.count([("linear", ())]) >= 7
+@pytest.mark.parametrize("seed", range(10))
+def test_on_linear_data_it_is_about_as_good_as_a_line(seed):
+    """Five folds cannot always tell the linear kernel from a very wide one, and then it hardly matters."""
+    new = np.random.default_rng(99).uniform(-1, 1, (1000, 6))
+    y = X @ np.ones((6, 2)) + 0.5 * np.random.default_rng(seed).normal(size=(200, 2))
+    ours, line = (
+        0.25 + np.mean((model.predict(new) - new @ np.ones((6, 2))) ** 2)
+        for model in (search(Dataset(X, y)).model, RidgeCV().fit(X, y))
+    )
+    assert ours < 1.08 * line
 
 
 def test_targets_that_differ_are_tuned_apart_unless_the_user_says():
