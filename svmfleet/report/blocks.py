@@ -6,6 +6,7 @@ from typing import Any
 from msgspec import Struct
 
 Spec = dict[str, Any]  # a trace or a layout of plotly.js
+_SHORT_NAME = 36
 
 
 class TextTable(Struct, frozen=True):
@@ -33,6 +34,11 @@ class Bars(Struct, frozen=True):
     title: str
     bars: Sequence[Bar]
     wide: bool = False
+
+    @property
+    def crowded(self) -> bool:
+        """Whether its names need the page's whole width."""
+        return any(len(bar.name) > _SHORT_NAME for bar in self.bars)
 
     @property
     def spans(self) -> list[tuple[float, float]]:

@@ -91,7 +91,7 @@ def _cells(result: Findings) -> Iterator[str]:
 
 def _preparation(result: Findings) -> Iterator[str]:
     model, data = result.outcome.model, result.request.data
-    blank = np.isnan(data.x).any(axis=0)
+    blank = np.asarray(np.isnan(data.x).any(axis=0))
     ways = list(dict.fromkeys(joined(_steps(member, blank, bool(data.classes))) for member in model.members))
     for place, steps in enumerate(ways):
         whose = "" if len(ways) == 1 else "For others, " if place else "For some of them, "

@@ -47,7 +47,7 @@ def show(page, tmp_path):
         page.goto(address := (tmp_path / "report.html").as_uri())
         page.wait_for_selector("body[data-drawn]")
         assert page.requested == [address]
-        marks = ".point, .hm image"
+        marks = ".point, .js-line, .hm image"
         assert page.locator(".chart", has=page.locator(marks)).count() == page.locator(".chart").count() > 1
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
         return page
