@@ -147,7 +147,8 @@ def test_on_paper_the_text_is_legible_and_headings_stay_with_their_charts(show, 
     followed = []  # for each heading, whether something is drawn below it on its sheet
     with pdfplumber.open(tmp_path / "report.pdf") as printed:
         for sheet in printed.pages:
-            letters = [letter for letter in sheet.chars if letter["upright"] and letter["text"].strip()]
+            # The size of a slanted letter, as on a contour, is that of its box.
+            letters = [letter for letter in sheet.chars if not letter["matrix"][1] and letter["text"].strip()]
             assert min(letter["size"] for letter in letters) > 8
             assert max(letter["x1"] for letter in letters) < sheet.width - 30
             headings = sorted({round(letter["top"]) for letter in letters if 13 < letter["size"] < 14})
