@@ -77,6 +77,22 @@ class KernelTiles:
                     _base_rows(self._left, some, self._right, self._radial, tile)
                 KERNELS[candidate.kernel].apply(tile, candidate, fast_decay)
 
+    def fill_among(self, candidate: Candidate, points: Ints, out: Tile) -> None:
+        """out[s, a, k] = kernel(left's point points[s, a], left's point points[s, k])"""
+        _base_stack(self._left, points, self._radial, out)
+        with np.errstate(all="ignore"):
+            KERNELS[candidate.kernel].apply(out, candidate, fast_decay)
+
+
+@compiled
+def _base_stack(left: Tile, points: Ints, radial: bool, out: Tile) -> None:
+    right = np.zeros((len(left), out.shape[2]), left.dtype)
+    for s in range(len(points)):
+        for f in range(len(left)):
+            for k in range(points.shape[1]):
+                right[f, k] = left[f, points[s, k]]
+        _base_rows(left, points[s], right, radial, out[s])
+
 
 @compiled
 def _base_rows(left: Tile, rows: Ints, right: Tile, radial: bool, out: Tile) -> None:

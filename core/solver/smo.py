@@ -40,6 +40,7 @@ _BLOCKED = 1e30
 _OVERSHOOT = 1.4  # times a pair's own best step. Under 2 the objective still falls, and zigzags are shorter
 _SPARE = 384  # places in a block for violators, beyond those for the free cells
 _NEAR = 0.85  # the share of a block that goes to free cells, when they do not all fit
+_SLIGHT = 1.5  # a warm start that gains most from a multiple under this is not scaled up to its new box
 _PATIENCE = 50  # rounds without a lower objective that make a stall
 _CALL_WORK = 5e8  # work is counted in units of about one vectorised multiply-add; this is about 0.05 s
 
@@ -257,21 +258,21 @@ def _remove(factor: Tile, members: Ints, count: int, place: int, carried: Floats
     for a in range(place):
         for k in range(np.uint64(place), last):
             factor[a, k] = factor[a, k + one]
-    spare = np.empty(count)
+    spare = np.empty(count, factor.dtype)
     for k in range(np.uint64(place), last):
         spare[k] = factor[place, k + one]
     for a in range(place, count - 1):
         members[a] = members[a + 1]
         p, q = spare[a], factor[a + 1, a + 1]
-        norm = 1 / np.sqrt(p * p + q * q)
+        norm = factor.dtype.type(1) / np.sqrt(p * p + q * q)
         cos, sin = p * norm, q * norm
         upper, lower = factor[a], factor[a + 1]
         for k in range(np.uint64(a), last):
             p, q = spare[k], lower[k + one]
             upper[k], spare[k] = cos * p + sin * q, cos * q - sin * p
         for c in range(carried.shape[0]):
-            p, q = carried[c, a], carried[c, a + 1]
-            carried[c, a], carried[c, a + 1] = cos * p + sin * q, cos * q - sin * p
+            u, v = carried[c, a], carried[c, a + 1]
+            carried[c, a], carried[c, a + 1] = cos * u + sin * v, cos * v - sin * u
 
 
 @inner
@@ -304,7 +305,8 @@ def _refactor(kernel: Tile, slot: Ints, state: State, free: Ints, variables: int
         targets[a], rows[a] = divmod(members[a] % cells, n)
     # Rounding the kernel moves its eigenvalues by about this much, perhaps to below zero.
     noise = max(np.finfo(kernel.dtype).eps, 1e-14) * (2 + np.sqrt(count))
-    line = np.empty(count)
+    negligible = np.finfo(kernel.dtype).eps / 100  # dropped, or products of such would be slow subnormals
+    real, line = factor.dtype.type, np.empty(count, factor.dtype)
     for a in range(count):
         first, last, source = np.uint64(max(a, kept)), np.uint64(count), slot[rows[a]]
         for k in range(first, last):
@@ -324,14 +326,14 @@ def _refactor(kernel: Tile, slot: Ints, state: State, free: Ints, variables: int
             # Where the kernel is not positive definite, a huge pivot holds the variable still.
             line[a] = line[a] + ridge if line[a] > -0.5 * ridge else _BLOCKED
             factor[a, a] = np.sqrt(line[a])
-        inverse = 1 / factor[a, a]
+        inverse, least = real(1) / factor[a, a], real(negligible * abs(kernel[source, rows[a]]))
         for k in range(np.uint64(max(a + 1, kept)), last):
-            factor[a, k] = line[k] * inverse
+            factor[a, k] = line[k] * inverse if abs(line[k]) > least else real(0)
 
 
 @inner
-def _dot(a: Tile, b: Floats, first: int, last: int) -> float:
-    total = 0.0
+def _dot(a: Tile, b: Tile, first: int, last: int) -> Any:
+    total = a.dtype.type(0)
     for k in range(np.uint64(first), np.uint64(last)):
         total += a[k] * b[k]
     return total
@@ -364,7 +366,7 @@ def _face_round(kernel: Tile, slot: Ints, fits: Fits, state: State, free: Ints) 
     left = np.zeros(sides, np.int64)
     for variable in free:
         left[variable // cells] += 1
-    gradient, direction = solved[sides], np.empty(count)
+    gradient, newton, direction = solved[sides], np.empty(count, factor.dtype), np.empty(count)
     while count > 1:
         for c in range(sides):  # Gram-Schmidt: what is left of the gradient keeps each side's total
             norm = _dot(solved[c], solved[c], 0, count)
@@ -373,8 +375,9 @@ def _face_round(kernel: Tile, slot: Ints, fits: Fits, state: State, free: Ints) 
                 for k in range(count):
                     solved[other, k] -= share * solved[c, k]
         for a in range(count - 1, -1, -1):
-            direction[a] = (gradient[a] - _dot(factor[a], direction, a + 1, count)) / factor[a, a]
-        for side in range(sides):  # where rows repeat, rounding alone would move the side's total
+            newton[a] = (gradient[a] - _dot(factor[a], newton, a + 1, count)) * (1 / np.float64(factor[a, a]))
+            direction[a] = newton[a]
+        for side in range(sides):  # or rounding would move the side's total, most where rows repeat
             drift = 0.0
             for a in range(count):
                 drift += direction[a] * ((members[a] >= cells) == side)
@@ -512,6 +515,17 @@ def _choose(kernel: Tile, slot: Ints, urge: Floats, free: Ints, centre: int, siz
     return taken
 
 
+@inner
+def _best_multiple(fits: Fits, fit: int, residual: Floats) -> float:
+    """The multiple of the last fit's solution, from 1 up, that has the least objective."""
+    gain, energy = 0.0, 0.0
+    for k in range(residual.size):
+        beta, y = fits.beta[fit - 1, 0, k], fits.y[fit, k]
+        gain += beta * y - abs(beta) * fits.tube[fit, k]
+        energy += beta * (y - residual[k])
+    return max(gain / energy, 1.0) if energy > 0 else np.inf
+
+
 @compiled
 def start(fits: Fits, fit: int, residual: Floats) -> None:
     """Set a fit's first β and residual. `residual` comes in as the last fit's."""
@@ -519,6 +533,14 @@ def start(fits: Fits, fit: int, residual: Floats) -> None:
     if not ratio:
         for k in range(residual.size):
             residual[k] = fits.y[fit, k]
+        return
+    # With few variables at a bound, a larger box changes little, and scaling up with it would overshoot.
+    best = _best_multiple(fits, fit, residual) if fits.beta.shape[1] == 1 else np.inf
+    if best < min(_SLIGHT, ratio):
+        for k in range(residual.size):
+            residual[k] = fits.y[fit, k] - best * (fits.y[fit - 1, k] - residual[k])
+            scaled = best * fits.beta[fit - 1, 0, k]
+            fits.beta[fit, 0, k] = min(max(scaled, fits.low[fit, 0, k]), fits.high[fit, 0, k])
         return
     for k in range(residual.size):
         residual[k] = fits.y[fit, k] - ratio * (fits.y[fit - 1, k] - residual[k])
@@ -550,9 +572,10 @@ def verdict(objective: float, solved: bool, exhausted: bool, idle: bool) -> int:
 
 
 @compiled
-def advance(kernel: Tile, slot: Ints, fits: Fits, state: State, tolerance: float, step_limit: int) -> int:
-    """Work on the batch for a bounded time. Kernel row r is `kernel[slot[r]]`, or absent if that is -1.
+def advance(kernels: Tile, slot: Ints, fits: Fits, state: State, tolerance: float, step_limit: int) -> int:
+    """Work on the batch for a bounded time. The fits divide evenly among the kernels, in order.
 
+    A kernel's row r is `kernel[slot[r]]`, or absent if that is -1.
     Returns FINISHED, PAUSED, or how many rows it has listed in `state.wanted`.
     """
     counters = state.counters[0]
@@ -563,7 +586,11 @@ def advance(kernel: Tile, slot: Ints, fits: Fits, state: State, tolerance: float
         if work > _CALL_WORK:
             return PAUSED
         fit = counters.fit
+        number, turn = divmod(fit, total // len(kernels))
+        kernel = kernels[number]
         if not counters.started:
+            if turn == 0:
+                counters.factored = 0
             start(fits, fit, state.residual)
             counters.started, counters.idle, counters.objective, counters.credit = 1, 0, np.inf, 0.0
         violation, objective, count = survey(fits, fit, state.origin, state.residual, urge, free)

@@ -36,6 +36,7 @@ class KernelStore:
         self, candidate: Candidate, pairs: KernelTiles, rows: int, capacity: int, buffer: Buffer
     ) -> None:
         self.matrix = carve(buffer, capacity, pairs.width, pairs.dtype)
+        self.matrices = self.matrix[None]
         self._candidate, self._pairs = candidate, pairs
         if rows <= BLOCK:  # the solver may then use the matrix itself as its block
             self.slot = np.arange(rows)
@@ -62,3 +63,13 @@ class KernelStore:
                     self._candidate, missing[start:end], self.matrix[places[start] :][: end - start]
                 )
             self._owner[places], self._last_wanted[places], self.slot[missing] = missing, now, places
+
+
+class KernelStack:
+    """Whole kernels of one small size, each among the points that a row of `points` lists."""
+
+    def __init__(self, candidate: Candidate, pairs: KernelTiles, points: Ints, buffer: Buffer) -> None:
+        count, rows = points.shape
+        self.slot = np.arange(rows)
+        self.matrices = carve(buffer, count * rows, padded(rows), pairs.dtype).reshape(count, rows, -1)
+        pairs.fill_among(candidate, points, self.matrices)

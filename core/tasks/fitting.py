@@ -21,8 +21,8 @@ from svmfleet.core.tasks.fitter import Fitter, Solutions
 from svmfleet.core.tasks.fold_inputs import Context
 from svmfleet.core.workspace import Buffer
 
-_BATCH_CELLS = 2**19  # fits × cells given to the solver at once
-_BYTES_A_CELL = 160  # a generous count of what a batch and the solver's own vectors take
+BATCH_CELLS = 2**19  # fits × cells given to the solver at once
+BYTES_A_CELL = 160  # a generous count of what a batch and the solver's own vectors take
 _LARGEST_KERNEL = 1e25
 
 Solver = Callable[[Fits, float, Buffer, Callable[[], None], int], None]  # `solve`, with its kernel given
@@ -75,7 +75,7 @@ class SmoFitter(Fitter):
     def _batches(self, coefficients: int) -> list[list[int]]:
         """The candidates' places in solving order, given how many coefficients each will have."""
         order = sorted(range(len(self._candidates)), key=lambda n: self._candidates[n].solving_order())
-        at_once = max(_BATCH_CELLS // coefficients, 1)
+        at_once = max(BATCH_CELLS // coefficients, 1)
         return [order[start : start + at_once] for start in range(0, len(order), at_once)]
 
     def _solver_on(
@@ -87,7 +87,7 @@ class SmoFitter(Fitter):
         in_subsets = subsets.suits(pairs, rows)
         at_once = min(rows, subsets.MOST_ROWS) if in_subsets else rows
         scratch = scratch_bytes(at_once, cells // rows * at_once, pairs.dtype)
-        other = _BYTES_A_CELL * min(candidates * columns * cells, max(_BATCH_CELLS, cells))
+        other = BYTES_A_CELL * min(candidates * columns * cells, max(BATCH_CELLS, cells))
         other += 24 * candidates * columns * cells + 3 * self.inputs.points.nbytes
         capacity = capacity_for(pairs, at_once, workspace.share - scratch - other)
         size = capacity * padded(at_once) * pairs.dtype.itemsize
@@ -108,7 +108,7 @@ class SmoFitter(Fitter):
         beta = np.empty((len(columns), len(places), cells))
         bias, tube = np.empty((2, len(columns), len(places)))
         status, steps = np.empty((2, len(columns), len(places)), np.int64)
-        at_once = max(_BATCH_CELLS // (len(places) * cells), 1)
+        at_once = max(BATCH_CELLS // (len(places) * cells), 1)
         for start in range(0, len(columns), at_once):
             self._context.poll()
             some = slice(start, start + at_once)

@@ -1,18 +1,22 @@
 """With many classes, a pair of them has few of the rows, so it is solved on a kernel of those rows alone."""
 
 from collections.abc import Iterator
-from dataclasses import replace
-from functools import cached_property
-from itertools import combinations_with_replacement
+from contextlib import AbstractContextManager
+from functools import cached_property, partial
 
 import numpy as np
 
 from svmfleet.core.classes import class_pairs
 from svmfleet.core.data import Dataset, Floats, Ints
+from svmfleet.core.solver.kernel_tiles import padded
+from svmfleet.core.solver.solve import scratch_bytes, solve
+from svmfleet.core.solver.store import KernelStack
+from svmfleet.core.targets import Training
 from svmfleet.core.tasks.fitter import Solutions
-from svmfleet.core.tasks.fitting import SmoFitter
+from svmfleet.core.tasks.fitting import BATCH_CELLS, BYTES_A_CELL, SmoFitter, Solver
+from svmfleet.core.workspace import Buffer
 
-_GROUP_ROWS = 100  # smaller classes are taken several at a time, which spreads the cost of setting up
+_STACK_ENTRIES = 2**18  # of the kernels of small pairs that go to the solver at once
 
 
 def suits(data: Dataset) -> bool:
@@ -27,6 +31,14 @@ class ManyClassFitter(SmoFitter):
     def _codes(self) -> Ints:
         return np.array(self.targets.training.y[0], np.int64)
 
+    @cached_property
+    def _sizes(self) -> Ints:
+        return np.bincount(self._codes, minlength=self.targets.training.classes)
+
+    @cached_property
+    def _by_class(self) -> Ints:
+        return np.argsort(self._codes, kind="stable")
+
     def solutions(self) -> Iterator[Solutions]:
         classes = self.targets.training.classes
         for places in self._batches(classes * len(self._codes)):
@@ -37,53 +49,70 @@ class ManyClassFitter(SmoFitter):
         coefficients = np.zeros((count, training.classes, len(self._codes)))
         bias, tube = np.zeros((2, count, len(class_pairs(training.classes)[0])))
         status, steps = np.zeros((2, count), np.int64)
-        for pairs, rows in self._parts():
-            own = replace(
-                training,
-                y=training.y[:, rows],
-                weight=training.weight[:, rows],
-                recency=training.recency[rows],
-            )
-            with self._solver_on(self._pairs.among(rows), own, len(pairs), count, None) as (solver, scratch):
-                part = self._solve(places, own, pairs, solver, scratch)
-            pair, row, other = self._members(pairs, rows)
-            coefficients[:, other, rows[row]] = part.coefficients[:, pair, row]
+        first, second = class_pairs(training.classes)
+        for pairs in self._groups(count):
+            rows, y = self._rows_of(pairs)
+            weight = training.weight[0, rows] * np.abs(y)
+            own = Training(y, weight, training.recency[rows[0]], classes=0)
+            with self._solver_among(rows, own, count) as (solver, scratch):
+                part = self._solve(places, own, np.arange(len(pairs)), solver, scratch)
+            pair, place = np.nonzero(y)
+            other = np.where(y[pair, place] > 0, second[pairs[pair]], first[pairs[pair]])
+            coefficients[:, other, rows[pair, place]] = part.coefficients[:, pair, place]
             bias[:, pairs] = part.bias
             status, steps = np.maximum(status, part.status), steps + part.steps
         return Solutions(places, status, steps, coefficients, bias, tube)
 
-    def _parts(self) -> Iterator[tuple[Ints, Ints]]:
-        """Some of the pairs, and their rows. Each pair is in one part."""
-        classes = self.targets.training.classes
-        sizes = np.bincount(self._codes, minlength=classes)
-        # A class with no rows here joins a group that has some.
-        group = np.maximum(sizes.cumsum() - 1, sizes[sizes > 0][0] - 1) // _GROUP_ROWS
-        first, second = (group[side] for side in class_pairs(classes))
-        of_row = group[self._codes]
-        for a, b in combinations_with_replacement(np.unique(group), 2):
-            if (pairs := np.flatnonzero((first == a) & (second == b))).size:
-                yield pairs, np.flatnonzero((of_row == a) | (of_row == b))
+    def _groups(self, candidates: int) -> Iterator[Ints]:
+        """The pairs, largest first. Small ones of like size go together, which spreads the setting up."""
+        sizes = np.add(*(self._sizes[side] for side in class_pairs(len(self._sizes))))
+        order = np.argsort(-sizes, kind="stable")
+        by_age = any(candidate.oldest_weight < 1 for candidate in self._candidates)  # differs between pairs
+        while order.size:
+            rows = max(int(sizes[order[0]]), 1)
+            room = min(_STACK_ENTRIES // (rows * padded(rows)), BATCH_CELLS // (rows * candidates))
+            some, order = np.split(order, [1 if by_age else max(room, 1)])
+            yield some
 
-    def _members(self, pairs: Ints, rows: Ints) -> tuple[Ints, Ints, Ints]:
-        """For each row of each pair: its places in the two arguments, and the pair's other class."""
-        first, second = (side[pairs] for side in class_pairs(self.targets.training.classes))
-        codes = self._codes[rows]
-        pair, row = np.nonzero((codes == first[:, None]) | (codes == second[:, None]))
-        return pair, row, first[pair] + second[pair] - codes[row]
+    def _rows_of(self, pairs: Ints) -> tuple[Ints, Floats]:
+        """(pairs, places): each pair's rows, and y: +1 for its first class, −1 for its second, then 0."""
+        first, second = (side[pairs, None] for side in class_pairs(len(self._sizes)))
+        ahead, both = self._sizes[first], self._sizes[first] + self._sizes[second]
+        place, starts = np.arange(max(both.max(), 1)), self._sizes.cumsum() - self._sizes
+        ranks = np.where(place < ahead, starts[first] + place, starts[second] + place - ahead)
+        return self._by_class[ranks * (place < both)], np.where(place < ahead, 1.0, -1.0) * (place < both)
+
+    def _solver_among(
+        self, rows: Ints, own: Training, candidates: int
+    ) -> AbstractContextManager[tuple[Solver, Buffer]]:
+        (count, size), dtype = rows.shape, self._pairs.dtype
+        if count == 1:
+            return self._solver_on(self._pairs.among(rows[0]), own, 1, candidates, None)
+        return self._context.workspace.hold(
+            None,
+            rows.size * padded(size) * dtype.itemsize,
+            lambda buffer: partial(solve, KernelStack(self._kernel, self._pairs, rows, buffer)),
+            scratch_bytes(size, size, dtype),
+            BYTES_A_CELL * candidates * rows.size,
+            self._context.poll,
+        )
 
     def _values(self, coefficients: Floats) -> Floats:
         classes = self.targets.training.classes
-        by_class = np.stack(
-            [self._sums(coefficients, np.flatnonzero(self._codes == c)) for c in range(classes)], 1
-        )
         first, second = class_pairs(classes)
-        values: Floats = by_class[:, first, second] + by_class[:, second, first]
+        values = np.empty((len(coefficients), len(first), len(self.inputs.queries)))
+        for code, rows in enumerate(np.split(self._by_class, self._sizes.cumsum()[:-1])):
+            against = self._sums(coefficients, rows)
+            start = np.searchsorted(first, code)
+            values[:, start : start + classes - 1 - code] = against[:, code + 1 :]
+            values[:, second == code] += against[:, :code]
         return values
 
     def support(self, coefficients: Floats) -> tuple[Ints, Floats]:
         support, against = super().support(coefficients)
-        pairs = np.arange(len(class_pairs(self.targets.training.classes)[0]))
-        pair, row, other = self._members(pairs, support)
-        by_pair = np.zeros((len(support), len(pairs)))
-        by_pair[row, pair] = against[row, other]
+        first, second = class_pairs(len(self._sizes))
+        by_pair = np.zeros((len(support), len(first)))
+        for code in range(len(self._sizes)):
+            rows, pairs = self._codes[support] == code, (first == code) | (second == code)
+            by_pair[np.ix_(rows, pairs)] = np.delete(against[rows], code, axis=1)
         return support, by_pair
