@@ -4,6 +4,7 @@ Paired values are one for each pair (a, b) with a < b in lexical order, positive
 one for each class, and the largest wins.
 """
 
+from collections.abc import Iterator
 from functools import cache
 
 import numpy as np
@@ -37,11 +38,11 @@ def class_scores(values: Floats, classes: int, paired: bool = True) -> Floats:
     """
     if not classes or not paired:
         return values
-    first, second = class_pairs(classes)
-    scores = np.empty((*values.shape[:-1], classes))
-    for code in range(classes):
-        margins = np.concatenate([values[..., first == code], -values[..., second == code]], axis=-1)
-        scores[..., code] = margins.min(axis=-1)
+    least = np.full((classes, *values.shape[:-1]), np.inf)
+    for code, against in _against_later(values, classes):
+        least[code] = np.minimum(least[code], against.min(axis=0))
+        np.minimum(least[code + 1 :], -against, out=least[code + 1 :])
+    scores = np.ascontiguousarray(np.moveaxis(least, 0, -1))
     # Where no class beats all others, every margin is negative, and the votes decide.
     winners = decide(values, classes).astype(np.int64)
     ahead = np.maximum(np.take_along_axis(scores, winners, -1), 1e-100)
@@ -50,8 +51,14 @@ def class_scores(values: Floats, classes: int, paired: bool = True) -> Floats:
 
 
 def _votes(values: Floats, classes: int) -> Ints:
-    first, second = class_pairs(classes)
-    count = values.size // len(first)
-    voted = np.where(values > 0, first, second).reshape(count, len(first))
-    voted += classes * np.arange(count)[:, None]
-    return np.bincount(voted.ravel(), minlength=count * classes).reshape(*values.shape[:-1], classes)
+    votes = np.zeros((classes, *values.shape[:-1]), np.int32)
+    for code, against in _against_later(values, classes):
+        wins = against > 0
+        votes[code] += wins.sum(axis=0, dtype=np.int32)
+        votes[code + 1 :] += ~wins
+    return np.moveaxis(votes, 0, -1).astype(np.int64)
+
+
+def _against_later(values: Floats, classes: int) -> Iterator[tuple[int, Floats]]:
+    """Each class but the last, and its values against the classes after it: (those classes, ...)."""
+    return enumerate(np.split(np.moveaxis(values, -1, 0), np.arange(classes - 1, 1, -1).cumsum()))

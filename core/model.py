@@ -4,6 +4,7 @@ A model is a blend of members. A member takes features through its transform to 
 cell or several, and gives *values*: one a target, in its own units, or decision values for classes.
 """
 
+import math
 from functools import cached_property
 
 import numpy as np
@@ -12,13 +13,14 @@ from msgspec import Struct
 from svmfleet.core.blend import Blend
 from svmfleet.core.candidate import Candidate
 from svmfleet.core.cells import Cells
-from svmfleet.core.classes import class_scores, value_count
+from svmfleet.core.classes import class_pairs, class_scores, value_count
 from svmfleet.core.data import Floats, Ints
 from svmfleet.core.kernel_matrix import KernelTo
 from svmfleet.core.kernels import KERNELS
 from svmfleet.core.transform import Transform, Warp
 
 _ROWS = 512
+_MANY_PAIRS, _FEW_ROWS = 190, 16  # from 20 classes and this many rows on, sums are taken class by class
 _WORTH_LOADING = 2**25  # passes over a kernel entry for which compiled loops repay importing numba
 _SCORES = 2**22  # decision values held at once
 
@@ -51,14 +53,43 @@ class Expansion(Struct, frozen=True, eq=False, dict=True, tag=True):
     def _kernel(self) -> KernelTo:
         return KernelTo(self.candidate, self.vectors, self.transform.rough)
 
+    @cached_property
+    def _by_class(self) -> list[tuple[KernelTo, Ints, Floats]]:
+        """Each class's vectors, the pairs that they count in, and their coefficients there."""
+        first, second = class_pairs(math.isqrt(2 * len(self.bias)) + 1)
+        pair = (self.coefficients != 0).argmax(axis=1)
+        codes = np.where(self.coefficients[np.arange(len(pair)), pair] > 0, first[pair], second[pair])
+        parts = []
+        for code in np.unique(codes):
+            own = self.coefficients[codes == code]
+            pairs = np.flatnonzero(own.any(axis=0))
+            kernel = KernelTo(self.candidate, self.vectors[codes == code], self.transform.rough)
+            parts.append((kernel, pairs, own[:, pairs]))
+        return parts
+
+    def _sums_by_class(self, inputs: Floats, fast: bool) -> Floats:
+        """With many pairs of classes, nearly all coefficients are zero."""
+        sums = np.zeros((len(self.bias), len(inputs)))
+        for kernel, pairs, coefficients in self._by_class:
+            sums[pairs] += kernel.times(inputs, coefficients, fast).T
+        return sums.T
+
     def values(self, x: Floats, fast: bool = False) -> Floats:
         """`fast` takes the compiled loops even for a few rows."""
         passes = len(x) * len(self.vectors) * (1 + self.transform.rough)
         fast |= KERNELS[self.candidate.kernel].radial and passes >= _WORTH_LOADING
-        values = np.empty((len(x), len(self.bias)))
+        many = (
+            self.paired and len(self.targets) == 1 and len(self.bias) >= _MANY_PAIRS and len(x) >= _FEW_ROWS
+        )
+        values = np.empty((len(x), len(self.bias)), order="F" if many else "C")  # votes go pair by pair
         for start in range(0, len(x), _ROWS):
             inputs = self.transform(x[start : start + _ROWS])
-            values[start : start + _ROWS] = self._kernel.times(inputs, self.coefficients, fast) + self.bias
+            sums = (
+                self._sums_by_class(inputs, fast)
+                if many
+                else self._kernel.times(inputs, self.coefficients, fast)
+            )
+            np.add(sums, self.bias, out=values[start : start + _ROWS])
         return self.warp.undone(values) if self.warp else values
 
 

@@ -59,8 +59,8 @@ class Fitter(ABC):
 
     def values(self, solutions: Solutions) -> Floats:
         """(candidates, validation rows, values), in the targets' own units."""
-        scaled = self._values(solutions.coefficients) + solutions.bias[:, :, None]
-        return self.targets.unscaled(scaled.swapaxes(1, 2))
+        scaled = self._values(solutions.coefficients).swapaxes(1, 2) + solutions.bias[:, None]
+        return scaled if self._context.data.classes else self.targets.unscaled(scaled)
 
     def predictions(self, solutions: Solutions) -> Floats:
         """(candidates, validation rows, targets)"""

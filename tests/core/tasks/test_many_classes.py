@@ -1,4 +1,4 @@
-"""KernelTiles of classes solved on their own rows, against LIBSVM and against solving them on all rows."""
+"""Pairs of classes solved on their own rows, against LIBSVM and against solving them on all rows."""
 
 import numpy as np
 import pytest
@@ -6,6 +6,7 @@ from inline import fit
 from sklearn.svm import SVC
 
 from svmfleet.core.candidate import TOLERANCE, Candidate, Problem
+from svmfleet.core.classes import decide
 from svmfleet.core.data import Dataset
 from svmfleet.core.folds import Cut, Split
 from svmfleet.core.tasks import many_classes
@@ -44,3 +45,20 @@ def test_a_fold_scores_the_same_on_all_rows_even_with_classes_missing(fold, monk
     whole = execute(task, data, Workspace(2**28, 1), Control())
     assert by_pair.statuses == whole.statuses == ("ok",) * 4
     assert by_pair.sums.tolist() == whole.sums.tolist()
+
+
+def test_forty_small_classes_give_libsvm_s_values_and_votes():
+    data = clusters(2, np.arange(40) % 7 + 4)
+    oracle = SVC(C=4, gamma=0.5, decision_function_shape="ovo", tol=1e-5).fit(data.x, data.y[:, 0])
+    ours, expected = fit(data, "svc", C=4, gamma=0.5), oracle.decision_function(data.x)
+    assert ours.values(data.x) == pytest.approx(expected, abs=10 * TOLERANCE)
+    assert ours.values(data.x[:1]) == pytest.approx(expected[:1], abs=10 * TOLERANCE)
+    assert decide(expected, 40)[:, 0].tolist() == oracle.predict(data.x).tolist()
+
+
+def test_weights_by_age_follow_each_pair_s_own_rows(monkeypatch):
+    data = clusters(3, [12] * 9)
+    by_pair = fit(data, "svc", C=4, gamma=0.5, oldest_weight=0.05)
+    monkeypatch.setattr(many_classes, "suits", lambda data: False)
+    whole = fit(data, "svc", C=4, gamma=0.5, oldest_weight=0.05)
+    assert by_pair.values(data.x) == pytest.approx(whole.values(data.x), abs=10 * TOLERANCE)
