@@ -1,5 +1,6 @@
 """Runs a job to its end on local threads, on a fleet or on a Dask cluster."""
 
+import logging
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +12,7 @@ from msgspec import structs
 
 from svmfleet.core.data import Dataset
 from svmfleet.core.errors import InputError
+from svmfleet.core.jobs.duration import long_search_warning
 from svmfleet.core.jobs.job import Job
 from svmfleet.core.jobs.plan import check, plan
 from svmfleet.core.strategy import Progress
@@ -73,7 +75,7 @@ def run_job(
     it hears "compile" (the solver's first run on a machine) and "waiting" (for a worker or the master).
     """
     start = time.monotonic()
-    check(job, data)
+    _check(job, data)
     show = on_progress or _ignore
     if isinstance(where, Fleet):
         return _run_on_fleet(job, data, where, attachment, show)
@@ -89,7 +91,7 @@ def run_job(
 
 def submit(job: Job, data: Dataset, fleet: Fleet, attachment: bytes = b"") -> "JobInfo":
     """Hand a job to the master, and return once it is on the master's disk."""
-    check(job, data)
+    _check(job, data)
     with _client(fleet) as client:
         return client.submit(fleet.name, encode(job), encode(data), attachment)
 
@@ -120,6 +122,12 @@ def fetch(job: "JobRef", fleet: Fleet) -> Stored:
     with _client(fleet) as client:
         options, data, attachment, finished = map(client.download, client.parts(job).blobs)
     return Stored(decode(options, Job), decode(data, Dataset), attachment, read_finished(finished))
+
+
+def _check(job: Job, data: Dataset) -> None:
+    check(job, data)
+    if warning := long_search_warning(job, data):
+        logging.getLogger(__name__).warning(warning)
 
 
 def _run_on_fleet(job: Job, data: Dataset, fleet: Fleet, attachment: bytes, show: OnProgress) -> Finished:
