@@ -109,7 +109,7 @@ def test_a_weight_is_the_same_as_repeating_the_row(problem, machine):
     weight = np.arange(len(y)) % 4
     weighed = machine(gamma=0.3, tol=1e-10).fit(X, y, weight)
     repeated = clone(weighed).fit(X.repeat(weight, axis=0), y.repeat(weight))
-    assert values(weighed, X) == pytest.approx(values(repeated, X), abs=1e-7)
+    assert values(weighed, X) == pytest.approx(values(repeated, X), abs=100 * weighed.tol)
 
 
 @pytest.mark.parametrize(
