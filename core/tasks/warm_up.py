@@ -2,15 +2,17 @@
 
 import threading
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
+from msgspec import structs
 from numba.core import event
 
-from svmfleet.core.candidate import Candidate, Problem
+from svmfleet.core.candidate import Candidate, Problem, Recipe
 from svmfleet.core.data import Dataset
 from svmfleet.core.folds import Cut, Split
 from svmfleet.core.tasks.execute import execute
-from svmfleet.core.tasks.types import Score
+from svmfleet.core.tasks.types import Fit, Learn, Learned, Place, Score
 from svmfleet.core.workspace import Control, Workspace
 
 _PATIENCE = 0.1  # seconds
@@ -34,16 +36,21 @@ def is_compiling() -> bool:
     return _compilations.under_way > 0
 
 
-def warm_up(on_compiling: Callable[[], None] = lambda: None, *, float64: bool = True) -> None:
+def warm_up(
+    on_compiling: Callable[[], None] = lambda: None, *, float64: bool = True, learning: bool = True
+) -> None:
     """`on_compiling` is called again and again meanwhile, on this thread, which stays free to hear Ctrl-C.
 
     Most jobs never need the float64 solver. If it is left out, the first task that does compiles it.
+    The same holds for the `learning` of kernels, which a named search never needs.
     """
     failures: list[Exception] = []
 
     def compile_or_fail() -> None:
         try:
             _solve_a_little(float64)
+            if learning:
+                _learn_a_little()
         except Exception as error:
             failures.append(error)
 
@@ -62,3 +69,14 @@ def _solve_a_little(float64: bool) -> None:
     for c in [1.0, 1e9] if float64 else [1.0]:
         task = Score(Problem(), Split().cut(Cut(2, 0)), (Candidate(C=c),), "mse")
         execute(task, Dataset(x, x), Workspace(2**26, 1), Control())
+
+
+def _learn_a_little() -> None:
+    """A table without noise leads from float32 to float64."""
+    x, problem = np.arange(8.0)[:, None], Problem("ls-svm")
+    run = partial(execute, data=Dataset(x, x), workspace=Workspace(2**26, 1), control=Control())
+    learned = run(Learn(problem, Split(), Candidate(recipe=Recipe(rough=True))))
+    assert isinstance(learned, Learned) and learned.candidate.learned
+    for c in 1e-3, 1e9:
+        run(Fit(problem, Split(), structs.replace(learned.candidate, C=c), "left out"))
+    run(Place(x, learned.candidate.learned, 1.0, 2, False))
