@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 from threadpoolctl import threadpool_limits
 
-SUPPORT = {"__main__", "datasets", "harness", "peers"}
+SUPPORT = {"__main__", "datasets", "harness", "peers", "rivals"}
 NAMES = [
     found.name for found in pkgutil.iter_modules([str(Path(__file__).parent)]) if found.name not in SUPPORT
 ]

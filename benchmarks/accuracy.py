@@ -1,90 +1,117 @@
-"""The default search's held-out error beside GridSearchCV's, on three splits with a quarter held out."""
+"""The default search's held-out error beside release 0.1.0's and CatBoost's. Nothing here is timed."""
 
 from collections.abc import Iterator
 from pathlib import Path
+from statistics import geometric_mean
 
 import numpy as np
 from joblib import Memory
-from sklearn.model_selection import GridSearchCV, StratifiedKFold
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import MinMaxScaler
-from sklearn.svm import SVC
 
 import svmfleet
-from benchmarks.datasets import load, rmse, split
+from benchmarks import rivals
+from benchmarks.datasets import Division, load_table, rmse
 from benchmarks.harness import Row, mean_row
-from benchmarks.peers import expert_predictions
+from benchmarks.rivals import error_ratio
 
-TABLES = {
-    "seven tables": ["enb", "airfoil", "concrete", "housing", "jura", "edm", "slump"],
-    "other tables": ["andro", "atp1d", "oes10", "wq", "scpf", "red wine", "diabetes"],
-}
-CLASS_TABLES = ["svmguide2", "svmguide3", "heart", "digits"]
-SEEDS = (101, 102, 103)  # the search's rules were chosen on other splits
+# The members were chosen on other splits of these tables, with their first target.
+DEVELOPED = [
+    *("concrete", "housing", "enb", "slump", "kin8nm", "kin40k", "pol", "protein", "california, whole"),
+    *("ccpp", "red wine", "diabetes", "ames", "diamonds", "meats", "jura", "oes10", "college"),
+]
+CLASS_TABLES = ["churn", "hpc", "glass", "default", "heart", "svmguide2", "svmguide3"]
+# These had no part in that, and come with all their targets.
+FRESH = [
+    "airfoil",
+    "white wine",
+    "edm",
+    "andro",
+    "atp1d",
+    "wq",
+    "scpf",
+    "sf1",
+    "engel",
+    "fair",
+    "randhie",
+    "star98",
+]
+ROWS, CLASS_ROWS = 1500, 2500
+SEEDS = range(101, 111)
+_JUDGED = 600  # held-out rows, over at least two splits and at most all
 
-# Nothing here is timed, so the peer's predictions, which take most of an hour, are kept between runs.
+# The rivals' answers are kept between runs.
 remembered = Memory(Path(__file__).parent / ".peer_cache", verbose=0).cache
 
 
+def divisions(data: Path, name: str, most: int = ROWS, targets: int | None = None) -> list[Division]:
+    table = load_table(data, name)
+    count = max(round(_JUDGED / (len(table.x) / 4)), 2)
+    return [Division.of(table, seed, most, targets=targets) for seed in SEEDS[:count]]
+
+
 def run(data: Path) -> Iterator[Row]:
-    covered: list[np.ndarray] = []
-    for group, names in TABLES.items():
-        rows = []
-        for name in names:
-            rows.append(regression(data, name, covered))
-            yield rows[-1]
-        yield mean_row(group, rows)
-    note = "pooled over every held-out value above"
-    yield Row("coverage of 0.9 intervals", np.concatenate(covered).mean(), 0.9, "nominal", "", note)
-    yield noise()
-    for name in CLASS_TABLES:
-        yield classes(data, name)
-    guide = svmfleet.tune(data / "svmguide1", test=data / "svmguide1.t").summary["test"]["score"]
-    yield Row("svmguide1 on its test file", 100 * guide, 96.875, "the guide", "% right")
+    yield from values(data, "developed on", DEVELOPED, targets=1)
+    yield from values(data, "not developed on", FRESH)
+    yield from classes(data)
+    yield from honesty(data)
 
 
-def regression(data: Path, name: str, covered: list[np.ndarray]) -> Row:
-    ratios = []
-    for seed in SEEDS:
-        x, y, queries, truth = split(*load(data, name), seed, 0.25)
-        model = svmfleet.tune(x, y, model="eps-svr").model
-        peer = np.column_stack([remembered(expert_predictions)(x, target, queries) for target in y.T])
-        ratios.append((rmse(model.predict(queries), truth) / rmse(peer, truth)).mean())
-        low, high = model.intervals(queries, 0.9)
-        covered.append(((low <= truth) & (truth <= high)).ravel())
-    note = "by split: " + ", ".join(f"{ratio:.2f}" for ratio in ratios)
-    return Row(name, np.mean(ratios), 1, "GridSearchCV", "× RMSE", note)
-
-
-def noise() -> Row:
-    """An estimate under 1 would claim that noise can be predicted."""
-    estimates, searched = [], []
-    for seed in range(20):
-        rng = np.random.default_rng(seed)
-        result = svmfleet.tune(
-            rng.normal(size=(60, 200)), rng.normal(size=60), select_features=True, seed=seed
-        )
-        (estimate,) = result.estimate.values()
-        estimates.append(1 - estimate["r2"])
-        searched.append(result.best_score)
-    name = "estimate on pure noise, 60 × 200, features selected, 20 seeds"
-    return Row(name, np.mean(estimates), np.mean(searched), "the search's own score", "nmse")
-
-
-def grid_py_predictions(x: np.ndarray, y: np.ndarray, queries: np.ndarray) -> np.ndarray:
-    """GridSearchCV on the default grid of LIBSVM's grid.py, with features scaled as by svm-scale."""
-    grid = {"svc__C": 2.0 ** np.arange(-5, 16, 2), "svc__gamma": 2.0 ** np.arange(3, -16, -2)}
-    folds = StratifiedKFold(5, shuffle=True, random_state=0)
-    return (
-        GridSearchCV(make_pipeline(MinMaxScaler((-1, 1)), SVC()), grid, cv=folds).fit(x, y).predict(queries)
+def values(data: Path, group: str, names: list[str], targets: int | None = None) -> Iterator[Row]:
+    rows, quick, catboost = [], [], []
+    for name in names:
+        own = divisions(data, name, targets=targets)
+        release = [remembered(rivals.release)(division, estimate=False) for division in own]
+        quick.append(error_ratio([rivals.ours(division, effort="quick") for division in own], release))
+        catboost.append(error_ratio([remembered(rivals.catboost)(division) for division in own], release))
+        ratio = error_ratio([rivals.ours(division, estimate=False) for division in own], release)
+        note = f"{len(own)} splits; quick {quick[-1]:.2f}, CatBoost {catboost[-1]:.2f}"
+        rows.append(Row(name, ratio, 1, "0.1.0", "× RMSE", note))
+        yield rows[-1]
+    note = f"quick {geometric_mean(quick):.3f}, CatBoost {geometric_mean(catboost):.3f}"
+    yield Row(
+        f"{group}, geometric mean", geometric_mean(row.ours for row in rows), 1, "0.1.0", "× RMSE", note
     )
 
 
-def classes(data: Path, name: str) -> Row:
-    ours, peer = [], []
-    for seed in SEEDS:
-        x, y, queries, truth = split(*load(data, name), seed, 0.25)
-        y, truth = y[:, 0].astype(int), truth[:, 0]
-        ours.append((svmfleet.tune(x, y, model="svc", estimate=False).model.predict(queries) == truth).mean())
-        peer.append((remembered(grid_py_predictions)(x, y, queries) == truth).mean())
-    return Row(name, 100 * np.mean(ours), 100 * np.mean(peer), "GridSearchCV", "% right")
+def classes(data: Path) -> Iterator[Row]:
+    errors, losses = [], []
+    for name in CLASS_TABLES:
+        own = divisions(data, name, CLASS_ROWS)
+        sides = [rivals.ours(d, estimate=False) for d in own], [remembered(rivals.catboost)(d) for d in own]
+        errors.append(
+            Row(name, *(100 * np.mean([a.errors for a in side]) for side in sides), "CatBoost", "% wrong")
+        )
+        losses.append(
+            Row(name, *(np.mean([a.log_loss for a in side]) for side in sides), "CatBoost", "log loss")
+        )
+    yield from [*errors, mean_row("classes", errors), *losses, mean_row("classes", losses)]
+
+
+def honesty(data: Path) -> Iterator[Row]:
+    """An estimate under 1 would claim that noise can be predicted."""
+    noise, ratios = [], []
+    for seed in range(10):
+        x, y = np.split(np.random.default_rng(seed).normal(size=(60, 201)), [200], axis=1)
+        noise.append(1 - svmfleet.tune(x, y, seed=seed, threads=1).estimate["y"]["r2"])
+    yield Row("estimate on pure noise, 60 × 200, 10 seeds", np.mean(noise), 1, "the truth", "nmse")
+    for name in (
+        "concrete",
+        "housing",
+        "kin8nm",
+        "protein",
+        "ccpp",
+        "red wine",
+        "diabetes",
+        "airfoil",
+        "white wine",
+    ):
+        table = load_table(data, name)
+        for seed in SEEDS[:2]:
+            rows = Division.of(table, seed, 400, held_out=0.5)
+            result = svmfleet.tune(rows.x, rows.y, task="regression", threads=1)
+            ratios.append(
+                result.estimate["y"]["rmse"] / rmse(result.model.predict(rows.queries), rows.truth)[0]
+            )
+    note = f"from {min(ratios):.2f} to {max(ratios):.2f}"
+    yield Row(
+        "estimated ÷ true RMSE, nine tables, two splits", geometric_mean(ratios), 1, "the truth", "", note
+    )

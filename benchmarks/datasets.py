@@ -1,10 +1,13 @@
 """The public tables that the benchmarks use, as arrays, and seeded splits of them."""
 
+import importlib
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from sklearn import datasets
 
+from svmfleet.core.data import Dataset
 from svmfleet.options.definitions import make_options
 from svmfleet.options.request import request_from_files
 
@@ -23,6 +26,7 @@ FILES = {
     "default": ("default.csv", {"target": "default"}),
     "diamonds": ("diamonds.csv", {"target": "price"}),
     "edm": ("edm.arff", {"target": "17-18"}),
+    "elecdemand": ("elecdemand.csv", {"target": "Demand", "features": "WorkDay,Temperature"}),
     "enb": ("enb.arff", {"target": "9-10"}),
     "glass": ("glass.csv", {"target": "type"}),
     "heart": ("heart_scale", {}),
@@ -49,14 +53,51 @@ FILES = {
 SHIPPED = {"diabetes": datasets.load_diabetes, "digits": datasets.load_digits}
 
 
-def load(data: Path, name: str) -> tuple[np.ndarray, np.ndarray]:
-    """Features (rows, features) and targets (rows, targets)."""
+# Tables that statsmodels ships, with their targets.
+STATSMODELS = {"engel": "foodexp", "fair": "affairs", "randhie": "mdvis", "star98": "NABOVE"}
+
+
+def load_table(data: Path, name: str) -> Dataset:
     if name in SHIPPED:
         x, y = SHIPPED[name](return_X_y=True)
-        return x, y[:, None]
+        return Dataset(x, y[:, None])
+    if name in STATSMODELS:
+        frame = importlib.import_module(f"statsmodels.datasets.{name}").load_pandas().data
+        x = frame.drop(columns=[STATSMODELS[name], "NBELOW"], errors="ignore")
+        return Dataset(x.to_numpy(float), frame[[STATSMODELS[name]]].to_numpy(float))
     file, options = FILES[name]
-    table = request_from_files(make_options({"data": data / file} | options)).data
+    return request_from_files(make_options({"data": data / file} | options)).data
+
+
+def load(data: Path, name: str) -> tuple[np.ndarray, np.ndarray]:
+    """Features (rows, features) and targets (rows, targets)."""
+    table = load_table(data, name)
     return table.x, table.y
+
+
+@dataclass(frozen=True)
+class Division:
+    """Rows to tune on, and others to judge by."""
+
+    x: np.ndarray
+    y: np.ndarray
+    queries: np.ndarray
+    truth: np.ndarray
+    categorical: tuple[int, ...] = ()
+    classes: bool = False
+
+    @classmethod
+    def of(
+        cls, table: Dataset, seed: int, most: int, held_out: float = 0.25, targets: int | None = None
+    ) -> "Division":
+        x, y, queries, truth = split(table.x, table.y[:, :targets], seed, held_out)
+        return cls(x[:most], y[:most], queries[:6000], truth[:6000], table.categorical, bool(table.classes))
+
+    def errors(self, predicted: np.ndarray) -> np.ndarray:
+        """For each target, the RMSE or the share of wrong classes."""
+        if self.classes:
+            return (predicted.reshape(self.truth.shape) != self.truth).mean(axis=0)
+        return rmse(predicted, self.truth)
 
 
 def split(x: np.ndarray, y: np.ndarray, seed: int, held_out: float) -> tuple[np.ndarray, ...]:
@@ -72,4 +113,4 @@ def friedman(rows: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def rmse(predicted: np.ndarray, y: np.ndarray) -> np.ndarray:
-    return np.sqrt(((predicted.reshape(y.shape) - y) ** 2).mean(axis=0))
+    return np.sqrt(np.nanmean((predicted.reshape(y.shape) - y) ** 2, axis=0))

@@ -1,23 +1,28 @@
-"""The default run with its estimate, beside GridSearchCV on the reference grid for each target."""
+"""Seconds of the default search on one thread, on up to 1,500 rows and one target, beside its rivals."""
 
+from collections import defaultdict
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 
-import svmfleet
-from benchmarks.accuracy import SEEDS, TABLES
-from benchmarks.datasets import load, split
-from benchmarks.harness import Row, mean_row, timed
-from benchmarks.peers import expert_predictions
+from benchmarks import rivals
+from benchmarks.accuracy import DEVELOPED, ROWS, SEEDS
+from benchmarks.datasets import Division, load_table
+from benchmarks.harness import Row, mean_row
 
 
 def run(data: Path) -> Iterator[Row]:
-    for group, names in TABLES.items():
-        rows = []
-        for name in names:
-            x, y, queries, _ = split(*load(data, name), SEEDS[0], 0.25)
-            seconds, _ = timed(partial(svmfleet.tune, x, y, model="eps-svr", threads=1))
-            peer = sum(timed(partial(expert_predictions, x, target, queries))[0] for target in y.T)
-            rows.append(Row(name, seconds, peer, "GridSearchCV"))
-            yield rows[-1]
-        yield mean_row(group, rows)
+    rivals.warm()
+    rows = defaultdict(list)
+    for name in DEVELOPED:
+        division = Division.of(load_table(data, name), SEEDS[0], ROWS, targets=1)
+        catboost, release = rivals.catboost(division).seconds, rivals.release(division).seconds
+        for case, options, peer, peer_name in (
+            ("without the estimate", {"estimate": False}, catboost, "CatBoost"),
+            ("with the estimate", {}, release, "0.1.0"),
+            ("quick", {"effort": "quick"}, catboost, "CatBoost"),
+        ):
+            rows[case].append(
+                Row(f"{name}, {case}", rivals.ours(division, **options).seconds, peer, peer_name)
+            )
+            yield rows[case][-1]
+    yield from (mean_row(case, own) for case, own in rows.items())

@@ -10,7 +10,6 @@ import numpy as np
 from sklearn.preprocessing import scale
 from sklearn.svm import SVR
 
-import svmfleet
 from benchmarks.datasets import friedman, load
 from benchmarks.grid import ours
 from benchmarks.harness import Row, mean_row, timed
@@ -36,19 +35,12 @@ def run(data: Path) -> Iterator[Row]:
             rows.append(Row(f"fit {name}, {len(x)} rows", seconds, peer, "scikit-learn-intelex"))
             yield rows[-1]
         yield mean_row("three fits", rows)
-    yield default_run(*load(data, "california"))
     yield from predictions(*map(scale, load(data, "concrete")))
     # A process of its own for each, so that the peak is that fit's.
     with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
         (seconds, peak), (peer, peer_peak) = pool.map(hundred_thousand, [estimators.SVR, SVR], chunksize=1)
     yield Row("fit 100,000 simulated rows, C = 1, 2,000 MB allowed", seconds, peer, "scikit-learn")
     yield Row("its peak memory, whole process", peak, peer_peak, "scikit-learn", "MB")
-
-
-def default_run(x: np.ndarray, y: np.ndarray) -> Row:
-    seconds, _ = timed(partial(svmfleet.tune, x, y, threads=1))
-    peer, _ = timed(partial(SVR(**SETTINGS, cache_size=CACHE_MB).fit, scale(x), scale(y)[:, 0]))
-    return Row(f"the default run on california, {len(x)} rows", seconds, peer, "one scikit-learn fit")
 
 
 def predictions(x: np.ndarray, y: np.ndarray) -> Iterator[Row]:

@@ -36,7 +36,7 @@ def run(data: Path) -> Iterator[Row]:
 
 
 def quick(x: np.ndarray, y: np.ndarray, **options) -> svmfleet.Result:
-    return svmfleet.tune(x, y, model="eps-svr", effort="quick", threads=1, **options)
+    return svmfleet.tune(x, y, task="regression", effort="quick", threads=1, **options)
 
 
 def beside_liquid(name: str, x: np.ndarray, y: np.ndarray) -> tuple[Row, float]:
