@@ -1,6 +1,7 @@
 """Mean absolute scaled error of default forecasts, over the origins in the last quarter of each series."""
 
 from collections.abc import Callable, Iterator
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +23,7 @@ def _file(name: str, time: str, target: str) -> Callable[[Path], pd.DataFrame]:
 
 
 def _shipped(name: str) -> Callable[[Path], pd.DataFrame]:
-    return lambda _: getattr(datasets, name).load_pandas().data.reset_index().set_axis(["t", "y"], axis=1)
+    return lambda _: import_module(f"statsmodels.datasets.{name}").load_pandas().data.reset_index().set_axis(["t", "y"], axis=1)
 
 
 def _elnino(_: Path) -> pd.DataFrame:
