@@ -83,6 +83,8 @@ class _Search:
         kinds = reach.class_kinds if self._data.classes else reach.kinds
         if self.large:
             kinds = tuple(kind for kind in kinds if kind not in SMALL_KINDS)
+        if self.large and reach.large_members > 1 and fold_kind(self._data).forward:
+            kinds += ("linear",)  # later times drift from the training rows, where a curved kernel fades
         groups = [(everything, kinds)]
         if job.outputs == "separate":
             groups = [((target,), kinds) for target in everything]
