@@ -23,7 +23,12 @@ def _file(name: str, time: str, target: str) -> Callable[[Path], pd.DataFrame]:
 
 
 def _shipped(name: str) -> Callable[[Path], pd.DataFrame]:
-    return lambda _: import_module(f"statsmodels.datasets.{name}").load_pandas().data.reset_index().set_axis(["t", "y"], axis=1)
+    return lambda _: (
+        import_module(f"statsmodels.datasets.{name}")
+        .load_pandas()
+        .data.reset_index()
+        .set_axis(["t", "y"], axis=1)
+    )
 
 
 def _elnino(_: Path) -> pd.DataFrame:
