@@ -1,7 +1,7 @@
 """What a search chooses (a candidate), what it holds fixed (a problem), and what it learns (a trial)."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Literal
 
 import numpy as np
@@ -65,6 +65,7 @@ class Candidate(Struct, frozen=True, omit_defaults=True):
     widths: tuple[float, ...] = ()  # a scaled feature is divided by its width; () means all 1
     dropped: tuple[int, ...] = ()  # the features left out, ascending
     preprocessing: Preprocessing = Preprocessing()
+    others: tuple[tuple[str, float], ...] = ()  # parameters that a kernel has to itself, by name
     cells: int = 0  # a table much larger than this is fitted in cells of this many rows; 0 for one fit
     # Of a learned kernel:
     recipe: Recipe | None = None
@@ -72,6 +73,16 @@ class Candidate(Struct, frozen=True, omit_defaults=True):
     trend: float = 0.0  # see kernels.learned_kernel
     additive: float = 0.0
     group_noise: float = 0.0  # the variance of an offset that the rows of a group share
+
+    def value(self, name: str) -> float:
+        """Of any parameter."""
+        value: float = getattr(self, name) if name in self.__struct_fields__ else dict(self.others)[name]
+        return value
+
+    def with_values(self, values: Mapping[str, float]) -> "Candidate":
+        fields = {name: value for name, value in values.items() if name in self.__struct_fields__}
+        others = dict(self.others) | {name: value for name, value in values.items() if name not in fields}
+        return structs.replace(self, **fields, others=tuple(sorted(others.items())))
 
     def solving_order(self) -> tuple[float, ...]:
         """Sorted by this, neighbours differ in C alone wherever they can, and each starts from the last."""
@@ -87,6 +98,7 @@ class Candidate(Struct, frozen=True, omit_defaults=True):
             widths=self.widths,
             dropped=self.dropped,
             preprocessing=self.preprocessing,
+            others=self.others,
             cells=self.cells,
             learned=self.learned,
             trend=self.trend,

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svmfleet.core.candidate import Candidate
+from svmfleet.core.parameters import COEF0, COMMON, DEGREE, GAMMA, C, Parameter
 
 Tile = NDArray[np.floating[Any]]
 Decay = Callable[[Tile, float], None]
@@ -16,11 +17,17 @@ Decay = Callable[[Tile, float], None]
 FAR = 50.0
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Kernel:
-    radial: bool  # of the squared distance; otherwise of the dot product
-    parameters: tuple[str, ...]
+    title: str
     shape: Callable[[Tile, Candidate, Decay], None]
+    radial: bool  # of the squared distance; otherwise of the dot product
+    uses: tuple[Parameter, ...] = (GAMMA,)
+    c: Parameter = C  # with the default range that suits it
+
+    @property
+    def parameters(self) -> tuple[str, ...]:
+        return tuple(parameter.name for parameter in self.uses)
 
     def apply(self, tile: Tile, candidate: Candidate, decay: Decay) -> None:
         """In place, on a contiguous array."""
@@ -75,13 +82,34 @@ def _linear(tile: Tile, candidate: Candidate, decay: Decay) -> None:
 
 
 KERNELS = {
-    "rbf": Kernel(True, ("gamma",), _rbf),
-    "poly": Kernel(False, ("gamma", "degree", "coef0"), _poly),
-    "sigmoid": Kernel(False, ("gamma", "coef0"), _sigmoid),
-    "linear": Kernel(False, (), _linear),
-    "matern": Kernel(True, ("gamma",), _matern),
-    "imq": Kernel(True, ("gamma",), _imq),
+    "rbf": Kernel(title="RBF", shape=_rbf, radial=True),
+    "poly": Kernel(
+        title="polynomial",
+        shape=_poly,
+        radial=False,
+        uses=(GAMMA.within(1 / 16, 2), DEGREE, COEF0),
+        c=C.within(1 / 16, 64),
+    ),
+    "sigmoid": Kernel(
+        title="sigmoid",
+        shape=_sigmoid,
+        radial=False,
+        uses=(GAMMA.within(1 / 256, 1), COEF0.within(-2, 0, log=False)),
+    ),
+    # Having no gamma, it has C in gamma's units.
+    "linear": Kernel(title="linear", shape=_linear, radial=False, uses=(), c=C.within(1 / 64, 256)),
+    "matern": Kernel(title="Matérn 3/2", shape=_matern, radial=True),
+    "imq": Kernel(title="inverse multiquadric", shape=_imq, radial=True),
 }
+
+
+def parameter_table(kernel: str | None = None) -> dict[str, Parameter]:
+    """Every parameter by name, with the default ranges of that kernel."""
+    table = {parameter.name: parameter for parameter in COMMON}
+    for each in KERNELS.values():
+        table |= {parameter.name: parameter for parameter in each.uses if parameter.name not in table}
+    own = (KERNELS[kernel].c, *KERNELS[kernel].uses) if kernel else ()
+    return table | {parameter.name: parameter for parameter in own}
 
 
 def learned_kernel(smooth: Any, rough: Any, curve: Any, trend: Any, additive: Any) -> Any:

@@ -9,9 +9,8 @@ from svmfleet.core.candidate import UNSOLVED, Trial
 from svmfleet.core.data import Dataset
 from svmfleet.core.folds import Split, fold_count, fold_kind, split_rows
 from svmfleet.core.jobs.job import Job
+from svmfleet.core.kernels import parameter_table
 from svmfleet.core.search.choose import default_space
-
-_OPEN_ENDED = ("C", "gamma", "epsilon", "degree", "coef0")
 
 
 def failures(trials: list[Trial]) -> str:
@@ -36,12 +35,12 @@ def search_notes(job: Job, data: Dataset, trials: list[Trial], winners: list[Tri
         for axis in default_space(job, data, rows, trial.targets).axes:
             # auto widens the default ranges by itself.
             if (
-                axis.name not in _OPEN_ENDED
+                not parameter_table()[axis.name].open_ended
                 or axis.fixed
                 or (job.search == "auto" and axis.name not in given)
             ):
                 continue
-            value, ends = getattr(trial.candidate, axis.name), axis.values or (axis.low, axis.high)
+            value, ends = trial.candidate.value(axis.name), axis.values or (axis.low, axis.high)
             for side, end in ("lower", min(ends)), ("upper", max(ends)):
                 if end and np.isclose(value, end, rtol=1e-9, atol=0):
                     best = f"The best {axis.name}, {value:g},"

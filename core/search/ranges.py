@@ -7,7 +7,7 @@ from msgspec import structs
 from svmfleet.core.candidate import Candidate, Preprocessing
 from svmfleet.core.data import Dataset, Ints
 from svmfleet.core.jobs.job import Job
-from svmfleet.core.kernels import KERNELS
+from svmfleet.core.kernels import KERNELS, parameter_table
 from svmfleet.core.model_kinds import MODELS, ModelName
 from svmfleet.core.preprocessing import fit_transform, mean_and_deviation
 from svmfleet.core.search.space import WIDTH, Axis, Space
@@ -15,24 +15,6 @@ from svmfleet.core.search.space import WIDTH, Axis, Space
 RECENCY = ("oldest_weight", "weight_power", "tube_power")
 _FEW_FEATURES, _HIGH_DEGREE, _HIGH_GAMMA = 2, 8, 4096
 _SAMPLE = 2000  # rows enough to tell the scale
-
-# For standardised targets, and with gamma in units of 1 ÷ the features' total variance.
-_DEFAULTS = {
-    "C": Axis("C", 0.25, 1024),
-    "gamma": Axis("gamma", 1 / 64, 16),
-    "epsilon": Axis("epsilon", 0.005, 0.5),
-    "nu": Axis("nu", 0.1, 0.9, log=False),
-    "degree": Axis("degree", 2, 4, log=False),
-    "coef0": Axis("coef0", 0.25, 4),
-    "oldest_weight": Axis("oldest_weight", 0, 1, log=False),
-    "weight_power": Axis("weight_power", 0.25, 4),
-    "tube_power": Axis("tube_power", values=(0, 1, 4)),
-}
-_BY_KERNEL = {
-    "linear": [Axis("C", 1 / 64, 256)],  # in gamma's units too, as it has no gamma
-    "poly": [Axis("C", 1 / 16, 64), Axis("gamma", 1 / 16, 2)],
-    "sigmoid": [Axis("gamma", 1 / 256, 1), Axis("coef0", -2, 0, log=False)],
-}
 
 
 def parameters(job: Job, kernel: str, model: ModelName | None = None) -> tuple[str, ...]:
@@ -54,7 +36,10 @@ def job_space(job: Job, data: Dataset, rows: Ints, targets: tuple[int, ...], bas
     c_unit /= 1 if data.weight is None else _power_of_two(data.weight[rows].mean())
     has_gamma = "gamma" in KERNELS[base.kernel].parameters
     units = {"C": c_unit if has_gamma else c_unit * per_variance, "gamma": per_variance, "epsilon": y_unit}
-    defaults = _DEFAULTS | {axis.name: axis for axis in _BY_KERNEL.get(base.kernel, [])}
+    defaults = {
+        name: Axis(name, p.low, p.high, p.log, values=p.values)
+        for name, p in parameter_table(base.kernel).items()
+    }
     defaults |= _finer(defaults, base.kernel, len(rows), data.x.shape[1])
     given = {axis.name: axis for axis in job.params}
     axes = [

@@ -26,6 +26,7 @@ MAX_BUDGET = 1_000_000  # every trial is kept, at about a kilobyte each
 
 @dataclass(frozen=True)
 class Search(Generic[S]):
+    title: str  # in the report
     settings: type[S]  # what --set may change: defaults, limits and descriptions
     run: Callable[[Dataset, Study, S], Strategy[list[Trial]]]  # distinct trials, in a canonical order
     budget: Callable[[Space, S], int] = lambda space, settings: DEFAULT_BUDGET  # for a user who gives none
@@ -35,12 +36,14 @@ class Search(Generic[S]):
 
 
 SEARCHES: dict[str, Search[Any]] = {
-    "grid": Search(grid.Settings, grid.run, grid.budget, grid.settle),
-    "bfs": Search(bfs.Settings, bfs.run, bfs.budget, bfs.settle),
-    "ga": Search(ga_settings.Settings, ga_islands.run, ga_settings.budget, ga_settings.settle),
-    "pso": Search(pso.Settings, pso.run, pso.budget, pso.settle),
-    "uniform": Search(uniform.Settings, uniform.run, uniform.budget, uniform.settle),
-    "random": Search(random.Settings, random.run),
+    "grid": Search("grid search", grid.Settings, grid.run, grid.budget, grid.settle),
+    "bfs": Search("a grid search refined level by level", bfs.Settings, bfs.run, bfs.budget, bfs.settle),
+    "ga": Search(
+        "a genetic algorithm", ga_settings.Settings, ga_islands.run, ga_settings.budget, ga_settings.settle
+    ),
+    "pso": Search("particle swarm optimisation", pso.Settings, pso.run, pso.budget, pso.settle),
+    "uniform": Search("a uniform design", uniform.Settings, uniform.run, uniform.budget, uniform.settle),
+    "random": Search("random search", random.Settings, random.run),
 }
 
 ROUTINES: dict[str, Routine] = {"region": bfs.search_region, "epoch": ga_islands.evolve_epoch}

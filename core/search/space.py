@@ -2,12 +2,20 @@
 
 import math
 from collections.abc import Sequence
+from functools import cache
 
 from msgspec import Struct, structs
 
+from svmfleet.core import parameters
 from svmfleet.core.candidate import Candidate
+from svmfleet.core.kernels import parameter_table
 
-WIDTH = "width"  # as a job's parameter, it stands for one axis a feature, in the features' order
+WIDTH = parameters.WIDTH.name
+
+
+@cache
+def _is_integer(name: str) -> bool:
+    return parameter_table()[name].integer
 
 
 class Axis(Struct, frozen=True, omit_defaults=True):
@@ -22,7 +30,7 @@ class Axis(Struct, frozen=True, omit_defaults=True):
 
     @property
     def integer(self) -> bool:
-        return self.name == "degree"
+        return _is_integer(self.name)
 
     @property
     def fixed(self) -> bool:
@@ -49,14 +57,13 @@ class Space(Struct, frozen=True):
     def candidate(self, values: Sequence[float]) -> Candidate:
         """The candidate with one value an axis."""
         pairs = list(zip(self.axes, values, strict=True))
-        changes: dict[str, object] = {
+        changes = {
             axis.name: int(value) if axis.integer else float(value)
             for axis, value in pairs
             if axis.name != WIDTH
         }
-        if len(changes) < len(pairs):
-            changes["widths"] = tuple(float(value) for axis, value in pairs if axis.name == WIDTH)
-        return structs.replace(self.base, **changes)
+        widths = tuple(float(value) for axis, value in pairs if axis.name == WIDTH)
+        return structs.replace(self.base.with_values(changes), widths=widths or self.base.widths)
 
     def at(self, point: Sequence[float]) -> Candidate:
         """The candidate at a point of the unit cube."""

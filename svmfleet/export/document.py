@@ -71,7 +71,7 @@ def _part(member: Member, weights: Floats) -> dict[str, Any]:
     part = {
         "targets": [target + 1 for target in member.targets],
         "weights": weights[list(member.targets)].tolist(),
-        "kernel": {"name": candidate.kernel, **{name: getattr(candidate, name) for name in names}},
+        "kernel": {"name": candidate.kernel, **{name: candidate.value(name) for name in names}},
         **_features(transform),
         "warp": member.warp and _fields(member.warp),
         "paired": member.paired,

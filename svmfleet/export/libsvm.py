@@ -188,7 +188,7 @@ def _header(kind: str, expansion: Expansion, classes: int, count: int, bias: Flo
     return [
         f"svm_type {kind}",
         f"kernel_type {_KERNELS[candidate.kernel]}",
-        *(f"{name} {getattr(candidate, name)}" for name in KERNELS[candidate.kernel].parameters),
+        *(f"{name} {candidate.value(name)}" for name in KERNELS[candidate.kernel].parameters),
         f"nr_class {classes}",
         f"total_sv {count}",
         f"rho {_words((-bias).tolist())}",

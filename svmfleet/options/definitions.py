@@ -1,7 +1,7 @@
 """Every option, once. The command line, job files, Python keywords and docs/options.md follow from here."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -19,6 +19,29 @@ def _about(description: str, **extra: str | Callable[[], str]) -> Meta:
     `names` gives the text for {} in the description, from a table too slow to import for every command.
     """
     return Meta(description=description, extra=extra)
+
+
+def _kernels() -> str:
+    from svmfleet.core.kernels import KERNELS
+
+    return _in_words(KERNELS, "or")
+
+
+def _parameters() -> str:
+    from svmfleet.core.kernels import parameter_table
+
+    return _in_words(parameter_table(), "and")
+
+
+def _searches() -> str:
+    from svmfleet.core.search.registry import SEARCHES
+
+    return _in_words(SEARCHES, "or")
+
+
+def _in_words(names: Iterable[str], joint: str) -> str:
+    *first, last = names
+    return f"{', '.join(first)} {joint} {last}"
 
 
 def _criteria() -> str:
@@ -45,7 +68,7 @@ class JobOptions(TableOptions, frozen=True, kw_only=True):
     ] = None
     kernel: Annotated[
         str | None,
-        _about("rbf, poly, sigmoid, linear, matern or imq. Default: learned by the auto search, else rbf."),
+        _about("{}. Default: learned by the auto search, else rbf.", names=_kernels),
     ] = None
     outputs: Annotated[
         Literal["shared-params", "shared-bias", "separate"] | None,
@@ -54,7 +77,7 @@ class JobOptions(TableOptions, frozen=True, kw_only=True):
             "each. Default: chosen by the auto search, else shared-params."
         ),
     ] = None
-    search: Annotated[str, _about("auto, grid, bfs, ga, pso, uniform or random.")] = "auto"
+    search: Annotated[str, _about("auto, {}.", names=_searches)] = "auto"
     effort: Annotated[
         Literal["quick", "normal", "thorough"],
         _about("How far the auto search goes."),
@@ -77,7 +100,8 @@ class JobOptions(TableOptions, frozen=True, kw_only=True):
         dict[str, str | float | tuple[float, ...]],
         _about(
             "A parameter's values, as in C=0.25,1,4, or its range, as in C=0.01:1000[:STEPS][:log|:linear]. "
-            "For C, gamma, epsilon, nu, degree, coef0, width, oldest_weight, weight_power and tube_power.",
+            "For {}.",
+            names=_parameters,
             flag="--param",
         ),
     ] = msgspec.field(default_factory=dict)

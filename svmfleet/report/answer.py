@@ -9,13 +9,13 @@ from svmfleet.core.model import Member
 from svmfleet.core.model_kinds import MODELS
 from svmfleet.report.blocks import Section, TextTable
 from svmfleet.report.words import (
-    KERNEL_NAMES,
-    SYMBOLS,
     each_target_fits,
+    kernel_title,
     member_kinds,
     model_noun,
     models_of,
     scalar_parameters,
+    symbol,
     targets_of,
     terms,
 )
@@ -104,10 +104,9 @@ def _facts(result: Findings, member: Member) -> dict[str, str]:
     every_row = MODELS[candidate.model(result.request.job.model)].least_squares
     return {
         "Target": targets_of(result, member.targets),
-        "Kernel": KERNEL_NAMES.get(candidate.kernel, candidate.kernel)
-        + (", a width per feature" if candidate.widths else ""),
+        "Kernel": kernel_title(candidate.kernel) + (", a width per feature" if candidate.widths else ""),
         **{
-            SYMBOLS.get(name, name): figure(value)
+            symbol(name): figure(value)
             for name, value in scalar_parameters(candidate, result.request.job).items()
         },
         **({"Features left out": listed(dropped)} if dropped else {}),

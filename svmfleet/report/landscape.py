@@ -12,10 +12,10 @@ from svmfleet.core.metrics import METRICS
 from svmfleet.report.blocks import Chart, Section, Spec
 from svmfleet.report.plotting import BLUE, GREY, MOST_CHARTS, STAR, axis, first_of
 from svmfleet.report.words import (
-    KERNEL_NAMES,
-    SYMBOLS,
     about_search_scores,
+    kernel_title,
     scalar_parameters,
+    symbol,
     targets_of,
     tuned_trials,
 )
@@ -66,7 +66,7 @@ def _unscored(trials: Sequence[Trial]) -> str:
 
 
 def _title(result: Findings, trial: Trial) -> str:
-    title = f"{KERNEL_NAMES.get(trial.candidate.kernel, trial.candidate.kernel)} kernel"
+    title = f"{kernel_title(trial.candidate.kernel)} kernel"
     if not trial.full:
         title += f", screened on {trial.rows:,} rows" if trial.rows < result.facts.rows else ", screened"
     return f"{targets_of(result, trial.targets)}: {title}" if len(result.facts.targets) > 1 else title
@@ -75,7 +75,7 @@ def _title(result: Findings, trial: Trial) -> str:
 def _varied(result: Findings, trials: Sequence[Trial]) -> dict[str, Floats]:
     """The first two parameters that took several values: C and gamma, where they did."""
     names = scalar_parameters(trials[0].candidate, result.request.job)
-    columns = {name: np.array([getattr(trial.candidate, name) for trial in trials], float) for name in names}
+    columns = {name: np.array([trial.candidate.value(name) for trial in trials], float) for name in names}
     return dict([(name, values) for name, values in columns.items() if np.ptp(values) > 0][:2])
 
 
@@ -87,7 +87,7 @@ def _map(
     order = np.argsort(losses, kind="stable")
     drawn = order[np.sort(np.unique(cells[order], return_index=True)[1])][::-1]  # the best come on top
     good, failed = drawn[np.isfinite(losses[drawn])], drawn[np.isinf(losses[drawn])]
-    names = [SYMBOLS.get(name, name) for name in varied]
+    names = [symbol(name) for name in varied]
     axes = [
         _log_axis(name, values) if _wide(values) else axis(name)
         for name, values in zip(names, varied.values(), strict=True)
@@ -108,7 +108,7 @@ def _map(
     shades = _shades(metric, scores[good]) if len(varied) == 2 and len(good) else {"color": BLUE, "size": 7}
     traces = [dots(failed, _CROSS, _unscored(trials)), dots(good, shades, f"{metric} %{{text}}")]
     if winner:
-        across, up, *_ = *([getattr(winner.candidate, name)] for name in varied), [winner.score]
+        across, up, *_ = *([winner.candidate.value(name)] for name in varied), [winner.score]
         traces.append({**STAR, "x": across, "y": up})
     return Chart(title, traces, {"xaxis": axes[0], "yaxis": [*axes, axis(metric)][1]})
 

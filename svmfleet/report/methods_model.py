@@ -12,13 +12,13 @@ from svmfleet.core.model_kinds import MODELS
 from svmfleet.core.transform import IS_BLANK, NUMBER
 from svmfleet.report.words import (
     NAMED,
-    SYMBOLS,
     joined,
     kernel_of,
     member_kinds,
     model_noun,
     models_of,
     scalar_parameters,
+    symbol,
     targets_of,
     terms,
 )
@@ -70,7 +70,7 @@ def _facts(result: Findings, member: Member, told: BlendMember) -> str:
     facts = [kernel_of(told)]
     if not candidate.recipe:  # those of a learned kernel mean nothing without its widths
         values = scalar_parameters(candidate, job)
-        facts.append(", ".join(f"{SYMBOLS.get(name, name)} = {figure(v)}" for name, v in values.items()))
+        facts.append(", ".join(f"{symbol(name)} = {figure(v)}" for name, v in values.items()))
     if not MODELS[candidate.model(job.model)].least_squares:  # there, every row is one
         facts.append(counted(told.support_vectors, "support vector"))
     return "; ".join(facts)

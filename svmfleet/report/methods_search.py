@@ -10,7 +10,7 @@ from svmfleet.core.folds import fold_kind
 from svmfleet.core.metrics import METRICS
 from svmfleet.core.model_kinds import MODELS
 from svmfleet.core.search.judge import MOST_FOLDS
-from svmfleet.report.words import KERNEL_NAMES, SEARCH_NAMES, SYMBOLS, joined, scalar_parameters
+from svmfleet.report.words import joined, kernel_title, scalar_parameters, search_title, symbol
 from svmfleet.results.describing import describe_folds
 from svmfleet.results.error_table import figure
 from svmfleet.results.findings import Findings
@@ -78,13 +78,13 @@ def _tuning(result: Findings, trials: Sequence[Trial]) -> Iterator[str]:
     settings = {"effort": job.effort} if job.search == "auto" else job.settings
     details = ", ".join(f"{name} = {value}" for name, value in settings.items())
     yield (
-        f"Parameters were chosen by {SEARCH_NAMES.get(job.search, job.search)}"
+        f"Parameters were chosen by {search_title(job.search)}"
         f"{f' ({details})' * bool(details)} in {counted(len(trials), 'trial')}."
     )
     by_kernel: dict[str, list[Candidate]] = {}
     for trial in trials:
         by_kernel.setdefault(trial.candidate.kernel, []).append(trial.candidate)
-    spans = (f"the {KERNEL_NAMES.get(k, k)} kernel ({_ranges(result, own)})" for k, own in by_kernel.items())
+    spans = (f"the {kernel_title(k)} kernel ({_ranges(result, own)})" for k, own in by_kernel.items())
     yield f"These covered {joined(spans)}."
     mean = ", averaged over a model's outputs" * any(len(trial.targets) > 1 for trial in best)
     yield (
@@ -108,7 +108,7 @@ def _tuning(result: Findings, trials: Sequence[Trial]) -> Iterator[str]:
 def _ranges(result: Findings, candidates: list[Candidate]) -> str:
     spans = []
     for name in scalar_parameters(candidates[0], result.request.job):
-        values = [getattr(candidate, name) for candidate in candidates]
+        values = [candidate.value(name) for candidate in candidates]
         low, high = figure(min(values)), figure(max(values))
-        spans.append(SYMBOLS.get(name, name) + (f" = {low}" if low == high else f" from {low} to {high}"))
+        spans.append(symbol(name) + (f" = {low}" if low == high else f" from {low} to {high}"))
     return ", ".join(spans)

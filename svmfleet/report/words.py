@@ -1,4 +1,4 @@
-"""The names that a reader knows things by. A kernel or search not listed here goes by its own."""
+"""The names that a reader knows things by."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -6,32 +6,28 @@ from collections.abc import Iterable, Iterator
 from svmfleet.core.candidate import Candidate, Trial
 from svmfleet.core.data import Floats
 from svmfleet.core.jobs.job import Job
+from svmfleet.core.kernels import KERNELS, parameter_table
 from svmfleet.core.metrics import METRICS
 from svmfleet.core.model_kinds import MODELS, ModelName
+from svmfleet.core.search.registry import SEARCHES
 from svmfleet.results.findings import Findings
 from svmfleet.results.summary import BlendMember
 from svmfleet.results.trials import parameters
 from svmfleet.tables.wording import counted, listed
 
 NAMED = 4  # with more targets or models than this, a sentence or a row does not name each
-KERNEL_NAMES = {"rbf": "RBF", "matern": "Matérn 3/2", "poly": "polynomial", "imq": "inverse multiquadric"}
-SYMBOLS = {
-    "gamma": "γ",
-    "epsilon": "ε",
-    "nu": "ν",
-    "oldest_weight": "oldest weight",
-    "weight_power": "weight power",
-    "tube_power": "tube power",
-}
-SEARCH_NAMES = {
-    "auto": "svmfleet's adaptive search",
-    "grid": "grid search",
-    "bfs": "a grid search refined level by level",
-    "ga": "a genetic algorithm",
-    "pso": "particle swarm optimisation",
-    "uniform": "a uniform design",
-    "random": "random search",
-}
+
+
+def kernel_title(name: str) -> str:
+    return KERNELS[name].title
+
+
+def search_title(name: str) -> str:
+    return SEARCHES[name].title if name in SEARCHES else "svmfleet's adaptive search"
+
+
+def symbol(name: str) -> str:
+    return parameter_table()[name].symbol or name
 
 
 def scalar_parameters(candidate: Candidate, job: Job) -> dict[str, float]:
@@ -87,7 +83,7 @@ def member_kinds(result: Findings) -> list[tuple[str, Floats]]:
 def kernel_of(member: BlendMember) -> str:
     """Its description, without the model's name."""
     text = member.description.removeprefix(f"{member.model}, ")
-    return text.replace(f"{member.kernel} kernel", f"{KERNEL_NAMES.get(member.kernel, member.kernel)} kernel")
+    return text.replace(f"{member.kernel} kernel", f"{kernel_title(member.kernel)} kernel")
 
 
 def terms(result: Findings) -> Iterator[str]:

@@ -37,7 +37,7 @@ def parameters(candidate: core.Candidate, job: Job) -> dict[str, Any]:
     """Those that the candidate's model and kernel have."""
     names = ranges.parameters(job, candidate.kernel, candidate.model(job.model))
     widths = {"widths": list(candidate.widths)} if candidate.widths else {}
-    return {name: getattr(candidate, name) for name in names} | widths
+    return {name: candidate.value(name) for name in names} | widths
 
 
 def dropped_features(candidate: core.Candidate, schema: Schema) -> tuple[str, ...]:

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-from msgspec import structs
-
 from svmfleet.core.candidate import Candidate, Trial, least
 from svmfleet.core.search.scoring import Scorer
 from svmfleet.core.search.space import Axis
@@ -54,7 +52,7 @@ def neighbours(candidate: Candidate, axes: Sequence[Axis], step: float) -> Itera
 
 def moved(candidate: Candidate, axis: Axis, steps: float) -> Candidate:
     """The candidate some steps along an axis, stopping at its ends."""
-    value, way = getattr(candidate, axis.name), (steps > 0) - (steps < 0)
+    value, way = candidate.value(axis.name), (steps > 0) - (steps < 0)
     if axis.values:
         values = sorted(axis.values)
         value = values[min(max(values.index(value) + way, 0), len(values) - 1)]
@@ -63,4 +61,4 @@ def moved(candidate: Candidate, axis: Axis, steps: float) -> Candidate:
     else:
         value = value * 2.0**steps if axis.log else value + steps * (axis.high - axis.low) / _LINEAR_STEPS
         value = float(f"{min(max(value, axis.low), axis.high):.12g}")
-    return structs.replace(candidate, **{axis.name: int(value) if axis.integer else float(value)})
+    return candidate.with_values({axis.name: int(value) if axis.integer else float(value)})

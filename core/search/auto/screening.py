@@ -11,9 +11,10 @@ from svmfleet.core.candidate import Candidate, Trial
 from svmfleet.core.data import Dataset
 from svmfleet.core.folds import fold_kind, split_rows
 from svmfleet.core.jobs.job import Effort, Job
+from svmfleet.core.kernels import parameter_table
 from svmfleet.core.search.auto.climb import climb, moved
 from svmfleet.core.search.budget import shares
-from svmfleet.core.search.ranges import job_space
+from svmfleet.core.search.ranges import job_space, parameters
 from svmfleet.core.search.scoring import Scorer
 from svmfleet.core.search.space import Axis, Space
 from svmfleet.core.strategy import Note, Strategy
@@ -75,8 +76,6 @@ _CLIMB_BUDGET = 100  # seldom reached
 _MOST_REPEATS = 4
 _FEW_ROWS = 60
 _LEAST_GAIN = 0.01  # of the error: a gain that is steady but tiny does not pay for a richer model
-# How far below and above a default range a climb may go.
-_WIDER: dict[str, tuple[float, float]] = {"C": (16, 1), "gamma": (64, 16), "epsilon": (8, 2)}
 
 
 class Screening:
@@ -154,14 +153,14 @@ class Screening:
         starts = [space.at([0.5] * len(space.axes))]
         if near is not None:
             starts = [
-                structs.replace(starts[0], **{axis.name: getattr(near, axis.name) for axis in space.axes})
+                starts[0].with_values({name: near.value(name) for name in parameters(self.job, base.kernel)})
             ]
         for axis in self.axes(base):
             starts = [moved(start, axis, steps) for start in starts for steps in offsets.get(axis.name, [0])]
         return list(dict.fromkeys(starts))
 
     def _wider(self, axis: Axis) -> Axis:
-        below, above = _WIDER.get(axis.name, (1, 1))
+        below, above = parameter_table()[axis.name].wider
         above *= self.reach.c_top if axis.name == "C" else 1
         return structs.replace(axis, low=axis.low / below, high=axis.high * above)
 

@@ -236,7 +236,7 @@ def _evolved(screening: Screening, winner: Trial) -> Strategy[Trial]:
 
 
 def _around(axis: Axis, candidate: Candidate) -> Axis:
-    low, high = (getattr(moved(candidate, axis, steps), axis.name) for steps in (-2, 2))
+    low, high = (moved(candidate, axis, steps).value(axis.name) for steps in (-2, 2))
     return axis if axis.values else structs.replace(axis, low=low, high=high)
 
 
