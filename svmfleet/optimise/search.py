@@ -7,6 +7,7 @@ import numpy as np
 from scipy.optimize import differential_evolution
 
 from svmfleet.core.data import Floats
+from svmfleet.core.preprocessing import mean_and_deviation
 from svmfleet.optimise.outlook import Surface, chance
 from svmfleet.optimise.region import Region
 from svmfleet.optimise.specification import Specification
@@ -14,7 +15,9 @@ from svmfleet.optimise.specification import Specification
 _POPULATION = 60
 _GENERATIONS = 120
 _SETTLED = 1e-4  # the deviation of a population's losses at which it stops
-_TYPICAL = 0.003  # the loss at the region's edge, which keeps a feature without effect at a usual value
+_TYPICAL = 0.003  # the loss at the region's edge, which settles ties. Losses are in deviations of an aim
+_IDLE = 3e-4  # a feature with less of the relevance is taken to have no effect, so it should not be pushed
+_PUSHED = 0.1  # the loss of moving such a feature from its mean by its whole range
 _UNMET, _UNTRUSTED = 1e3, 1e6  # losses that rank such settings behind all others
 
 
@@ -45,6 +48,13 @@ class Search:
     def __init__(self, surface: Surface, wanted: Specification) -> None:
         self._surface, self._wanted, self._region = surface, wanted, Region(wanted)
         self._rng = np.random.default_rng(0)
+        design = surface.design
+        idle = (design.relevance < _IDLE) & (design.high > design.low)
+        idle[[*wanted.schema.categories, *(aim.column for aim in wanted.aims if aim.column < len(idle))]] = (
+            False
+        )
+        self._centre = mean_and_deviation(design.rows)[0]
+        self._stiffness = np.divide(_PUSHED, (design.high - design.low) ** 2, out=0.0 * idle, where=idle)
         points = self._region.training_points
         self._starts = [(points, self._assess(points))]
 
@@ -53,7 +63,8 @@ class Search:
 
         def ranking(found: Candidates) -> Floats:
             short = shortfall(found)
-            trusted = np.where(short > 0, _UNMET + short, loss(found) + _TYPICAL * found.unusual)
+            oddness = _TYPICAL * found.unusual + (found.x - self._centre) ** 2 @ self._stiffness
+            trusted = np.where(short > 0, _UNMET + short, loss(found) + oddness)
             return np.where(found.unusual > 1, _UNTRUSTED + found.unusual, trusted)
 
         points = np.vstack([points for points, _ in self._starts])

@@ -1,6 +1,6 @@
 """report.html in a result folder, and in a browser."""
 
-from itertools import combinations
+from itertools import combinations, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -151,7 +151,8 @@ def test_on_paper_the_text_is_legible_and_headings_stay_with_their_charts(show, 
             letters = [letter for letter in sheet.chars if not letter["matrix"][1] and letter["text"].strip()]
             assert min(letter["size"] for letter in letters) > 8
             assert max(letter["x1"] for letter in letters) < sheet.width - 30
-            headings = sorted({round(letter["top"]) for letter in letters if 13 < letter["size"] < 14})
+            lines = sorted({letter["top"] for letter in letters if 13 < letter["size"] < 14})
+            headings = [top for above, top in pairwise([-99, *lines]) if top - above > 25]  # some wrap
             shapes = [
                 shape["top"] for shape in sheet.lines + sheet.curves + sheet.rects if shape["width"] > 5
             ]
