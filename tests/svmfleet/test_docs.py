@@ -44,6 +44,13 @@ def test_the_page_on_finding_settings_runs(cli):
     exec("".join(blocks("docs/optimise.md", "python")), names := {})
     assert 20 <= names["settings"][0]["time_min"] <= 60
 
+    first = names["model"].optimise(maximise="yield_pct", require="impurity_pct<=8", count=1)[0]
+    shown = re.search(r"\| (temperature_c .*) \|\n.*\n\| (.*) \|", (ROOT / "README.md").read_text("utf-8"))
+    shown = dict(zip(shown[1].split(" | "), map(float, shown[2].split(" | ")), strict=True))
+    assert 350 < first["stirring_rpm"] < 650  # which has no effect
+    for column in "temperature_c", "catalyst_pct", "yield_pct_predicted", "impurity_pct_predicted":
+        assert first[column] == pytest.approx(shown[column], rel=0.08)
+
 
 def test_the_job_file_on_the_options_page_runs(cli):
     shutil.copytree(ROOT / "examples", "examples")
