@@ -15,7 +15,7 @@ from svmfleet.core.learning.likelihood import Block, Weights, surprise
 from svmfleet.core.learning.parameters import Parameters
 
 _FIRST_ROWS = 256
-_FIRST_STEPS, _STEPS = 10, 40
+_FIRST_STEPS, _STEPS = 11, 24  # evaluations of the likelihood
 _SETTLED = 0.01  # the least gain in two steps, in log likelihood ÷ the root of the values fitted
 _LITTLE = 0.1  # in log likelihood a value: a kernel that gains less over noise may have missed fine detail
 _FAILED = 1e10
@@ -100,7 +100,7 @@ def _descend(
         if history[-3] - history[-1] < _SETTLED:
             raise StopIteration
 
-    settings = {"bounds": parameters.bounds, "options": {"maxiter": steps, "maxls": 5}}
+    settings = {"bounds": parameters.bounds, "options": {"maxfun": steps, "maxls": 5}}
     minimize(cost, start, jac=True, method="L-BFGS-B", callback=stop_when_settled, **settings)
     return min(met, key=lambda found: found.cost)
 

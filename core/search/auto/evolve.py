@@ -31,7 +31,7 @@ _SETTINGS = Settings(
     migrants=2,
 )
 EVOLVED = _SETTINGS.islands * _SETTINGS.population * (1 + _SETTINGS.generations)
-_GENES = 8
+_GENES = 7
 
 
 def evolve(
@@ -73,17 +73,16 @@ def _candidate(genes: Floats, draw: int, pantry: Pantry, targets: tuple[int, ...
         return choices[min(max(int(genes[gene] * len(choices)), 0), len(choices) - 1)]
 
     whitened = pick(0, (0, 0, 0, 0, 10, 20, 40))
-    block = pick(1, (256, 384, 512, 768))
+    block = pick(1, (256, 384, 512))
     recipe = Recipe(
         rough=not whitened and pick(2, (False, True, True)),
         whitened=whitened,
         mixed=pick(3, (0, 0, 6, 12, 24)),
-        caution=pick(4, (0.5, 1.0, 2.0, 5.0)),
-        trend=pick(5, (False, True, True)),
+        caution=pick(4, (1.0, 1.0, 2.0, 5.0)),
         block=block,
         blocks=2048 // block,
         draw=draw,
     )
     return pantry.candidate(
-        recipe, Kind(recipe, pick(6, (False, True)), pick(7, (1.0, 1.0, 0.5, 0.0))), targets
+        recipe, Kind(recipe, pick(5, (False, True)), pick(6, (1.0, 1.0, 0.5, 0.0))), targets
     )
