@@ -33,9 +33,7 @@ def describe_best(request: Request, outcome: Outcome) -> Best:
         _choice(request, member, [target for target, leader in enumerate(leaders) if leader is member])
         for member in dict.fromkeys(leaders)
     )
-    outputs = (
-        "separate" if np.ptp(model.blend.weights, axis=1).any() else request.job.outputs or "shared-params"
-    )
+    outputs = "separate" if len(choices) > 1 else request.job.outputs or "shared-params"
     schema = request.attachment.schema
     scores = dict(zip(schema.outputs, outcome.target_scores, strict=True))
     if {name for choice in choices for name in choice.targets} == set(schema.targets):
