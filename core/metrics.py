@@ -45,6 +45,7 @@ class Metric:
     for_classes: bool = False
     # Scores and probabilities are (..., rows, classes). Probabilities will do for scores.
     reads: Literal["predictions", "scores", "probabilities"] = "predictions"
+    power: int = 2  # of the errors' size, with which its distance from perfect grows
     offered: bool = True  # in the help; the estimators need a few more
 
     def sums(self, y: Floats, predicted: Floats, reference: Reference) -> Floats:
@@ -178,8 +179,8 @@ _OF_CLASSES = partial(Metric, higher_is_better=True, for_classes=True)
 METRICS = {
     "nmse": Metric("mean squared error divided by the target's variance", _squared, _nmse),
     "mse": Metric("mean squared error", _squared, _mean),
-    "rmse": Metric("root mean squared error", _squared, lambda means, _: np.sqrt(means[..., 0])),
-    "mae": Metric("mean absolute error", lambda y, predicted, _: [np.abs(predicted - y)], _mean),
+    "rmse": Metric("root mean squared error", _squared, lambda means, _: np.sqrt(means[..., 0]), power=1),
+    "mae": Metric("mean absolute error", lambda y, predicted, _: [np.abs(predicted - y)], _mean, power=1),
     "r": Metric("Pearson correlation", _moments, _pearson, higher_is_better=True),
     "r2": Metric(
         "coefficient of determination",

@@ -75,7 +75,10 @@ def _held_out(job: Job, data: Dataset, split: Split, share: float) -> Strategy[E
         odds = linear / np.maximum(constant, 1 / len(sides.train)) if even else linear
         logistic, (constant, linear) = linear, 1.0 * np.argmax([constant, odds], axis=2, keepdims=True)
     predicted, probabilities = blend.predictions(scores), blend.probabilities(scores)
-    return Estimate("hold-out", sides.validation, predicted, constant, linear, probabilities, logistic)
+    searched = np.tile(verdict.target_scores, (len(predicted), 1))
+    return Estimate(
+        "hold-out", sides.validation, predicted, constant, linear, probabilities, logistic, searched
+    )
 
 
 def _output(data: Dataset, problem: Problem, sides: Sides, trial: Trial) -> Strategy[Floats | None]:

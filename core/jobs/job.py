@@ -51,6 +51,7 @@ class Estimate(Struct, frozen=True, eq=False):
     linear: Floats  # baseline: ridge regression, or logistic regression's classes
     probabilities: Floats | None = None  # (rows, classes)
     logistic: Floats | None = None  # baseline: the same, from logistic regression
+    search_scores: Floats | None = None  # for each row, its fold's own search score of each target
 
 
 class Outcome(Struct, frozen=True, eq=False):

@@ -80,18 +80,20 @@ def signs_of(x: Floats, distances: Floats) -> Floats:
     return np.column_stack([np.zeros(len(x)), distances, x])
 
 
-def fit_spreads(data: Dataset, estimate: Estimate, extent: TrainingRange) -> tuple[Spread | None, ...]:
+def fit_spreads(
+    data: Dataset, estimate: Estimate, extent: TrainingRange, shrinking: Floats
+) -> tuple[Spread | None, ...]:
+    """`shrinking` is the size of each target's errors in the final model, over that in the estimate."""
     picked = np.random.default_rng(0).permutation(len(estimate.rows))[:_MOST_ROWS]
     rows, spreads = estimate.rows[picked], []
     signs = signs_of(data.x[rows], extent.distances(data.x[rows]))
     if data.x.shape[1] * data.y.shape[1] > _MOST_CURVES:
         signs = signs[:, :FIRST_FEATURE]
     deviations = mean_and_deviation(data.y)[1].tolist()
-    for actual, predicted, deviation in zip(
-        data.y[rows].T, estimate.predicted[picked].T, deviations, strict=True
-    ):
+    errors = np.abs(data.y[rows] - estimate.predicted[picked]) * shrinking
+    for sizes, predicted, deviation in zip(errors.T, estimate.predicted[picked].T, deviations, strict=True):
         signs[:, PREDICTION] = predicted
-        spreads.append(_fit_spread(signs, np.abs(actual - predicted), data.categorical, deviation))
+        spreads.append(_fit_spread(signs, sizes, data.categorical, deviation))
     return tuple(spreads)
 
 

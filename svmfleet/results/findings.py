@@ -9,8 +9,9 @@ import numpy as np
 from msgspec import structs
 
 from svmfleet.core.data import Floats
-from svmfleet.core.jobs.job import Outcome
-from svmfleet.core.metrics import Reference
+from svmfleet.core.folds import fold_kind
+from svmfleet.core.jobs.job import Estimate, Outcome
+from svmfleet.core.metrics import METRICS, Reference, mean_of_known
 from svmfleet.core.relevance import relevance
 from svmfleet.master.finished import Finished
 from svmfleet.model.model import Model
@@ -23,6 +24,8 @@ from svmfleet.results import describing, steps
 from svmfleet.results.errors import Answers
 from svmfleet.results.summary import Errors, Json, Summary, as_json
 from svmfleet.results.trials import Trial, describe_trial
+
+_LEAST_SHRINKING = 0.8
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -94,7 +97,9 @@ class Findings:
         design = fit_design(data, self.relevance)
         # A forecast's errors are in proportion to its series' recent changes already.
         spreads = (
-            fit_spreads(data, estimate, extent) if estimate and residuals and not attachment.history else ()
+            fit_spreads(data, estimate, extent, self._shrinking(estimate))
+            if estimate and residuals and not attachment.history
+            else ()
         )
         return Model(
             fitted, attachment.schema, extent, residuals, attachment.flat, design=design, spreads=spreads
@@ -182,6 +187,19 @@ class Findings:
         """The content of result.json."""
         summary: Json = as_json(self.facts)
         return summary
+
+    def _shrinking(self, estimate: Estimate) -> Floats:
+        """How far the final model's extra rows lower each target's errors.
+
+        The searches' own scores are optimistic, but alike in that, so their ratio tells.
+        """
+        metric, final = METRICS[self.metric], np.array(self.outcome.target_scores)
+        if estimate.search_scores is None or fold_kind(self.request.data).forward:
+            return np.ones_like(final)
+        earlier, perfect = mean_of_known(estimate.search_scores.T), float(metric.higher_is_better)
+        with np.errstate(all="ignore"):
+            ratio = ((final - perfect) / (earlier - perfect)) ** (1 / metric.power)
+        return np.nan_to_num(ratio, nan=1).clip(_LEAST_SHRINKING, 1)
 
     def _estimate(self, wild: Collection[str]) -> dict[str, Errors] | None:
         if (held_out := self.outcome.estimate) is None:
