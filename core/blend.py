@@ -30,7 +30,7 @@ class Blend(Struct, frozen=True, eq=False):
             raise ValueError("each target's weights must add up to 1")
         if not set(self.floor) <= set(range(self.targets)):
             raise ValueError("the floor is for a target that there is not")
-        for vector in self.favour, self.calibration and self.calibration.offsets:
+        for vector in self.favour, self.calibration.offsets if self.calibration else None:
             if vector is not None and vector.shape != (self.classes,):
                 raise ValueError("the calibration needs an entry a class")
 
@@ -59,8 +59,9 @@ class Blend(Struct, frozen=True, eq=False):
         """(rows, targets); class codes for classes."""
         if self.classes:
             favoured = scores if self.favour is None else scores + self.favour
-            return favoured.argmax(axis=1)[:, None].astype(np.float64)
-        return np.maximum(scores, self.least)
+            return np.array(favoured.argmax(axis=1)[:, None], np.float64)
+        floored: Floats = np.maximum(scores, self.least)
+        return floored
 
     @property
     def least(self) -> Floats:

@@ -36,7 +36,20 @@ class Split(Struct, frozen=True, array_like=True):
         return structs.replace(self, cuts=self.cuts[:-1])
 
 
-Sides = tuple[Mask, Mask]  # of some rows: those that train, and those that validate
+@dataclass(frozen=True)
+class Sides:
+    """A split with its rows, which take a while to find in a large table."""
+
+    split: Split
+    train: Ints
+    validation: Ints
+
+    @classmethod
+    def of(cls, data: Dataset, split: Split) -> "Sides":
+        return cls(split, *split_rows(data, split))
+
+
+_Masks = tuple[Mask, Mask]  # of some rows: those that train, and those that validate
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,7 +59,7 @@ class FoldKind:
     count: Callable[[Dataset, Ints, int, int], int]  # as `fold_count`
     # Either each row validates in one fold and trains in every other, or the folds have sides of their own.
     label: Callable[[Dataset, Ints, int, np.random.Generator], Ints] | None = None  # given the folds' count
-    sides: Callable[[Dataset, Ints, Cut, int], Sides] | None = None  # given the gap
+    sides: Callable[[Dataset, Ints, Cut, int], _Masks] | None = None  # given the gap
     scheme: str  # in words, with {count} and the plural's {s}
     covers: str  # the new rows that its held-out rows stand for
     too_few: str  # why there are no folds, with {gap}
@@ -57,7 +70,7 @@ class FoldKind:
     def partition(self) -> bool:
         return self.sides is None
 
-    def divide(self, data: Dataset, rows: Ints, cut: Cut, gap: int, rng: np.random.Generator) -> Sides:
+    def divide(self, data: Dataset, rows: Ints, cut: Cut, gap: int, rng: np.random.Generator) -> _Masks:
         if self.sides:
             return self.sides(data, rows, cut, gap)
         assert self.label is not None
@@ -140,7 +153,7 @@ def _column(values: Ints | None) -> Ints:
     return values
 
 
-def _by_role(data: Dataset, rows: Ints, cut: Cut, gap: int) -> Sides:
+def _by_role(data: Dataset, rows: Ints, cut: Cut, gap: int) -> _Masks:
     roles = _column(data.roles)[cut.index, rows]
     return roles == TRAIN, roles == VALIDATE
 
@@ -183,7 +196,7 @@ def _forward_count(data: Dataset, rows: Ints, wanted: int, gap: int) -> int:
     return next((count for count in counts if _starts(steps, count)[0] - gap > steps[0]), 0)
 
 
-def _forward(data: Dataset, rows: Ints, cut: Cut, gap: int) -> Sides:
+def _forward(data: Dataset, rows: Ints, cut: Cut, gap: int) -> _Masks:
     time = _column(data.time)[rows]
     start, end = np.append(_starts(np.unique(time), cut.folds), time.max() + 1)[cut.index : cut.index + 2]
     trains, validates = time < start - gap, (time >= start) & (time < end)

@@ -76,7 +76,7 @@ class KernelTo:
     def _shape(self, tile: Tile, ranks: Tile, some: slice, fast: bool) -> None:
         candidate, exponential = self._candidate, decay
         if fast:
-            from svmfleet.core.solver.exponential import fast_decay as exponential  # type: ignore[assignment]
+            from svmfleet.core.solver.exponential import fast_decay as exponential
         if not self._learned:
             self._kernel.apply(tile, candidate, exponential)
             return

@@ -147,11 +147,15 @@ class Predictor(Struct, frozen=True, eq=False):
         """(rows, classes); None unless the blend is calibrated."""
         return self.blend.probabilities(self.scores(x))
 
-    def _scores(self, x: Floats, fast: bool) -> Floats:
-        def output(member: Member) -> Floats:
-            if isinstance(member, Cells):
-                assert self.rows is not None
-                return class_scores(member.values(x, self.rows), self.classes, member.paired)
-            return class_scores(member.values(x, fast), self.classes, member.paired)
+    def values(self, member: Member, x: Floats, fast: bool = False) -> Floats:
+        """Of one of the members."""
+        if isinstance(member, Cells):
+            assert self.rows is not None
+            return member.values(x, self.rows)
+        return member.values(x, fast)
 
-        return self.blend.scores((member.targets, output(member)) for member in self.members)
+    def _scores(self, x: Floats, fast: bool) -> Floats:
+        return self.blend.scores(
+            (member.targets, class_scores(self.values(member, x, fast), self.classes, member.paired))
+            for member in self.members
+        )

@@ -4,7 +4,7 @@ import numpy as np
 from msgspec import structs
 
 from svmfleet.core.candidate import Preprocessing
-from svmfleet.core.data import Floats, Ints
+from svmfleet.core.data import Floats, Ints, Mask
 from svmfleet.core.transform import IS_BLANK, NUMBER, Ranks, Relations, Transform, Warp
 
 SKEWED = 1.0  # the skewness past which `unskew` compresses a column
@@ -29,7 +29,7 @@ def fit_transform(
         return Transform(source, category, fill, pivot, knee, centre, scale, shift, relations=relations)
 
     numeric = category == NUMBER
-    blanks = np.flatnonzero(numeric & np.isnan(x).any(axis=0)[source])
+    blanks = np.flatnonzero(numeric & _has_blanks(x)[source])
     for column in blanks:
         values = x[:, source[column]]
         known = values[~np.isnan(values)]
@@ -124,7 +124,7 @@ def _layout(
     x: Floats, categorical: tuple[int, ...], dropped: tuple[int, ...], flag_blanks: bool
 ) -> tuple[Ints, Ints]:
     pairs: list[tuple[int, int]] = []
-    flagged = flag_blanks & np.isnan(x).any(axis=0)
+    flagged = flag_blanks & _has_blanks(x)
     for feature in sorted(set(range(x.shape[1])) - set(dropped)):
         codes = (
             np.unique(x[:, feature]) if feature in categorical else [NUMBER, IS_BLANK][: 1 + flagged[feature]]
@@ -134,9 +134,13 @@ def _layout(
     return source, category
 
 
+def _has_blanks(x: Floats) -> Mask:
+    return np.asarray(np.isnan(x).any(axis=0))
+
+
 def _relations(offsets: Floats, deviation: Floats) -> Relations | None:
     """Probabilistic PCA (Tipping and Bishop, 1999) of the columns whose deviation is not 0."""
-    standard, varying = offsets * _reciprocal(deviation), np.count_nonzero(deviation)
+    standard, varying = offsets * _reciprocal(deviation), int(np.count_nonzero(deviation))
     factors = min(_FACTORS, varying - 1, len(offsets) // _ROWS_A_FACTOR)
     if factors < 1:
         return None

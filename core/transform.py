@@ -78,7 +78,7 @@ class Transform(Struct, frozen=True, eq=False, dict=True):
             raise ValueError("a transform's relations need one row a column")
         if (k := self.ranks) and (k.knots.shape != k.levels.shape or k.knots.shape[:-1] != k.columns.shape):
             raise ValueError("a transform's ranks need knots and levels for each of their columns")
-        for named in self.mixed, self.ranks and self.ranks.columns:
+        for named in self.mixed, self.ranks.columns if self.ranks else None:
             if named is not None and not ((named >= 0) & (named < len(self.source))).all():
                 raise ValueError("a transform names a column that it does not make")
 

@@ -7,9 +7,9 @@ import numpy as np
 from svmfleet.core.candidate import Problem, Trial
 from svmfleet.core.classes import class_scores
 from svmfleet.core.data import Dataset, Floats
-from svmfleet.core.folds import Cut, Split, fold_count, inner_splits, split_rows
+from svmfleet.core.folds import Cut, Sides, Split, fold_count, inner_splits, split_rows
 from svmfleet.core.jobs.job import Estimate, Job
-from svmfleet.core.learning.fits import Sides, finite_values, fit_values
+from svmfleet.core.learning.fits import finite_values, fit_values
 from svmfleet.core.model_kinds import is_paired
 from svmfleet.core.search.choose import choose
 from svmfleet.core.strategy import Strategy, gather
@@ -83,8 +83,7 @@ def _held_out(job: Job, data: Dataset, split: Split, share: float) -> Strategy[E
 
 def _output(data: Dataset, problem: Problem, sides: Sides, trial: Trial) -> Strategy[Floats | None]:
     problem = problem.about(trial.targets, trial.candidate)
-    fitted = yield from fit_values(data, problem, sides, trial.candidate)
-    values = fitted and finite_values(fitted)
+    values = finite_values((yield from fit_values(data, problem, sides, trial.candidate)))
     return (
         None if values is None else class_scores(values, data.classes, is_paired(problem.model, data.classes))
     )

@@ -7,12 +7,12 @@ from svmfleet.core.candidate import Trial
 from svmfleet.core.cells import Cells
 from svmfleet.core.data import Dataset
 from svmfleet.core.errors import NoModel
-from svmfleet.core.folds import Split
+from svmfleet.core.folds import Sides, Split
 from svmfleet.core.jobs.checks import check
 from svmfleet.core.jobs.estimate import estimate, outer_splits
 from svmfleet.core.jobs.job import Job, Outcome
 from svmfleet.core.jobs.notes import failures, search_notes
-from svmfleet.core.learning.fits import Sides, fit_member
+from svmfleet.core.learning.fits import fit_member
 from svmfleet.core.metrics import mean_of_known
 from svmfleet.core.model import Predictor
 from svmfleet.core.search.choose import Choice, choose

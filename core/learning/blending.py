@@ -36,7 +36,7 @@ def weigh_values(errors: Floats, trust: Floats, charges: Floats, most: int, abso
 def _least_squares(errors: Floats, trust: Floats, most: int) -> Floats:
     gram = (errors * trust) @ errors.T
     if most == 1 or not gram.diagonal().min() > 0:
-        return 1.0 * (np.arange(len(gram)) == gram.diagonal().argmin())
+        return np.eye(len(gram))[int(gram.diagonal().argmin()), :]
     gram /= gram.diagonal().min()
     gram += _SPREAD * np.diag(gram.diagonal() ** 2)
     weights = _few(lambda kept: _least_variance(gram[np.ix_(kept, kept)]), len(gram), most)
@@ -71,7 +71,9 @@ def _few(fit: Callable[[Ints], Floats], count: int, most: int) -> Floats:
         order = np.argsort(-own, kind="stable")
         fair = np.count_nonzero(own >= min(_LEAST_SHARE, 1 / (2 * most)) * own.sum())
         if fair == len(kept) <= most:
-            return np.bincount(kept, own, count)
+            weights = np.zeros(count)
+            weights[kept] = own
+            return weights
         # Twins share their weight, so only the lighter few go at once.
         left = min(np.count_nonzero(own), max(min(fair, most), len(kept) * 3 // 4), len(kept) - 1)
         kept = np.sort(kept[order[:left]])

@@ -8,8 +8,8 @@ from msgspec import structs
 from svmfleet.core.blend import Blend
 from svmfleet.core.candidate import Candidate, Preprocessing, Problem, Trial, best_trial, least
 from svmfleet.core.data import Dataset, Ints
+from svmfleet.core.folds import Sides
 from svmfleet.core.jobs.job import Job
-from svmfleet.core.learning.fits import Sides
 from svmfleet.core.model_kinds import MODELS
 from svmfleet.core.search.auto import members, single
 from svmfleet.core.search.auto.recipes import EFFORTS

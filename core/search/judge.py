@@ -1,5 +1,6 @@
 """Predicts rows of a search's scope from the others, member by member, and blends the members by that."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -10,9 +11,9 @@ from svmfleet.core.blend import Blend, Calibration
 from svmfleet.core.candidate import TOLERANCE, Candidate, Status, Trial
 from svmfleet.core.classes import class_scores
 from svmfleet.core.data import Dataset, Floats, Ints
-from svmfleet.core.folds import Cut, cut_rows, fold_count, fold_kind, left_out_labels
+from svmfleet.core.folds import Cut, Sides, cut_rows, fold_count, fold_kind, left_out_labels
 from svmfleet.core.learning.blending import weigh_classes, weigh_values
-from svmfleet.core.learning.fits import Sides, finite_values, fit_values, in_cells
+from svmfleet.core.learning.fits import finite_values, fit_values, in_cells
 from svmfleet.core.metrics import METRICS, Reference, mean_of_known
 from svmfleet.core.model_kinds import MODELS, is_paired
 from svmfleet.core.strategy import Strategy, gather
@@ -167,7 +168,7 @@ class Judge:
             Fit(problem, sides.split, candidate, "standard scores", essential, tolerance)
             for sides in (*self.folds, self.scope)
         ]
-        whole, parts = results[-1], [finite_values(fitted) if fitted else None for fitted in results[:-1]]
+        whole, parts = results[-1], [finite_values(fitted) for fitted in results[:-1]]
         scores = [part for part in parts if part is not None]
         if whole is None or whole.centres is None or len(scores) < len(parts):
             return None
@@ -196,7 +197,7 @@ class Judge:
         return self._y[:, 0].astype(np.int64)
 
     def _charge(self, contender: Contender) -> float:
-        return contender.freedom / len(self.scope.train) / len(contender.trial.targets) ** 0.5
+        return contender.freedom / len(self.scope.train) / math.sqrt(len(contender.trial.targets))
 
     def _errors(self, outputs: Floats, of: tuple[int, ...], some: tuple[int, ...]) -> Floats:
         """For some of the targets that the outputs are of, in standard deviations."""

@@ -12,7 +12,7 @@ from svmfleet.core.data import Dataset
 from svmfleet.core.errors import InputError
 from svmfleet.core.search import bfs, grid, pso, random, uniform
 from svmfleet.core.search.budget import DEFAULT_BUDGET
-from svmfleet.core.search.ga import islands as ga_islands
+from svmfleet.core.search.ga import islands
 from svmfleet.core.search.ga import settings as ga_settings
 from svmfleet.core.search.scoring import Routine
 from svmfleet.core.search.space import Space
@@ -39,14 +39,14 @@ SEARCHES: dict[str, Search[Any]] = {
     "grid": Search("grid search", grid.Settings, grid.run, grid.budget, grid.settle),
     "bfs": Search("a grid search refined level by level", bfs.Settings, bfs.run, bfs.budget, bfs.settle),
     "ga": Search(
-        "a genetic algorithm", ga_settings.Settings, ga_islands.run, ga_settings.budget, ga_settings.settle
+        "a genetic algorithm", ga_settings.Settings, islands.run, ga_settings.budget, ga_settings.settle
     ),
     "pso": Search("particle swarm optimisation", pso.Settings, pso.run, pso.budget, pso.settle),
     "uniform": Search("a uniform design", uniform.Settings, uniform.run, uniform.budget, uniform.settle),
     "random": Search("random search", random.Settings, random.run),
 }
 
-ROUTINES: dict[str, Routine] = {"region": bfs.search_region, "epoch": ga_islands.evolve_epoch}
+ROUTINES: dict[str, Routine] = {"region": bfs.search_region, "epoch": islands.evolve_epoch}
 
 
 def parse_settings(search: str, raw: Mapping[str, Setting], space: Space, budget: int | None = None) -> Any:

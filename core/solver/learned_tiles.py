@@ -67,7 +67,7 @@ def pull_back(inverse: Tile, less: Tile, smooth: Tile, ranks: Tile, terms: Tile)
 
 
 @inner
-def _city_block(left: Tile, i: int, right: Tile, stop: int, out: Tile) -> None:
+def _city_block(left: Tile, i: int, right: Tile, stop: np.uint64, out: Tile) -> None:
     """From left's point i to right's first `stop`, two columns a pass."""
     for k in range(stop):
         out[k] = 0

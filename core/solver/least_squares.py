@@ -61,8 +61,8 @@ class LeastSquares:
         """y less its prediction from the rows with other labels. Nothing can be solved afterwards."""
         # Q of a target with blanks is the whole Q, less the square of a few more rows.
         parts = [(np.flatnonzero(known.all(axis=1)), self.by_bias[None])]
-        for targets, blank, rows in self._blanks(known):
-            more = np.linalg.solve(np.linalg.cholesky(rows[:, blank]), rows)
+        for targets, blank, of_q in self._blanks(known):
+            more = np.linalg.solve(np.linalg.cholesky(of_q[:, blank]), of_q)
             parts.append((targets, np.vstack([self.by_bias, more])))
         cholesky.invert_factor(self._matrix)
         diagonal = _column_squares(self._matrix)

@@ -33,7 +33,9 @@ class LeastSquaresFitter(Fitter):
         for candidate in self._candidates:
             with self._system(candidate, known) as system:
                 try:
-                    errors = system and system.left_out_errors(system.fit(goals, known)[0], known, labels)
+                    errors = (
+                        system.left_out_errors(system.fit(goals, known)[0], known, labels) if system else None
+                    )
                 except np.linalg.LinAlgError:  # as when one group has all of a target's values
                     errors = None
             yield None if errors is None else self.targets.unscaled((goals - errors).T)

@@ -238,8 +238,8 @@ class SVCSearchCV(ClassifierMixin, _Search):  # type: ignore[misc]
     def decision_function(self, X: Any) -> Floats:
         """For two classes, a vector that is positive for the second. For more, a column a class."""
         x = self._features(X, reset=False)
-        (expansion,) = self.model_.fitted.members
-        return decision(expansion.values(encode(x, self.model_.schema).x), len(self.classes_))
+        fitted, rows = self.model_.fitted, encode(x, self.model_.schema).x
+        return decision(fitted.values(fitted.members[0], rows), len(self.classes_))
 
     def predict(self, X: Any) -> NDArray[Any]:
         x = self._features(X, reset=False)

@@ -199,7 +199,7 @@ class Findings:
         earlier, perfect = mean_of_known(estimate.search_scores.T), float(metric.higher_is_better)
         with np.errstate(all="ignore"):
             ratio = ((final - perfect) / (earlier - perfect)) ** (1 / metric.power)
-        return np.nan_to_num(ratio, nan=1).clip(_LEAST_SHRINKING, 1)
+        return np.asarray(np.nan_to_num(ratio, nan=1).clip(_LEAST_SHRINKING, 1))
 
     def _estimate(self, wild: Collection[str]) -> dict[str, Errors] | None:
         if (held_out := self.outcome.estimate) is None:

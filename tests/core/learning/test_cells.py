@@ -8,10 +8,10 @@ from scipy.spatial.distance import cdist
 from svmfleet.core.candidate import Candidate, Problem
 from svmfleet.core.cells import Cells
 from svmfleet.core.data import Dataset
-from svmfleet.core.folds import Cut, Split
+from svmfleet.core.folds import Cut, Sides, Split
 from svmfleet.core.jobs.job import Job
 from svmfleet.core.jobs.plan import plan
-from svmfleet.core.learning.fits import Sides, fit_member, fit_values
+from svmfleet.core.learning.fits import fit_member, fit_values
 from svmfleet.core.solver.nearest import nearest
 from svmfleet.core.strategy import drive
 from svmfleet.core.tasks.execute import execute
