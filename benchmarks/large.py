@@ -35,12 +35,27 @@ def run(data: Path) -> Iterator[Row]:
             rows.append(Row(f"fit {name}, {len(x)} rows", seconds, peer, "scikit-learn-intelex"))
             yield rows[-1]
         yield mean_row("three fits", rows)
+        yield large_c(*map(scale, load(data, "kin40k")), IntelSVR)
     yield from predictions(*map(scale, load(data, "concrete")))
     # A process of its own for each, so that the peak is that fit's.
     with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
         (seconds, peak), (peer, peer_peak) = pool.map(hundred_thousand, [estimators.SVR, SVR], chunksize=1)
     yield Row("fit 100,000 simulated rows, C = 1, 2,000 MB allowed", seconds, peer, "scikit-learn")
     yield Row("its peak memory, whole process", peak, peer_peak, "scikit-learn", "MB")
+
+
+def large_c(x: np.ndarray, y: np.ndarray, peer: type) -> Row:
+    """The peer may need an hour, so it is stopped at ten times our time."""
+    settings = SETTINGS | {"C": 256, "cache_size": CACHE_MB}
+    seconds, _ = timed(partial(estimators.SVR(**settings).fit, x, y[:, 0]))
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        pool.apply(peer)  # its import is not timed
+        fit = pool.apply_async(peer(**settings, n_jobs=1).fit, (x, y[:, 0]))
+        peer_seconds, _ = timed(partial(fit.wait, 10 * seconds))
+        note = "" if fit.ready() and fit.get() else "the peer was stopped"
+    return Row(
+        f"fit kin40k at C = 256, {len(x)} rows", seconds, peer_seconds, "scikit-learn-intelex", note=note
+    )
 
 
 def predictions(x: np.ndarray, y: np.ndarray) -> Iterator[Row]:

@@ -47,6 +47,7 @@ class KernelTiles:
     def __init__(self, left: Tile, right: Tile, radial: bool) -> None:
         self._left, self._right, self._radial = left, right, radial
         self.width, self.dtype, self.wide = int(right.shape[1]), right.dtype, len(right) >= WIDE
+        self.features = len(right)
         self.tile_rows = max(_TILE // (self.width or 1), 16)
         self._base = carve(
             None, left.shape[1] if self.wide and left.shape[1] <= BLOCK else 0, self.width, self.dtype

@@ -19,7 +19,8 @@ from svmfleet.core.solver.types import BLOCK, Fits
 from svmfleet.core.workspace import Buffer
 
 MOST_ROWS = 16 * BLOCK  # in a subset
-_WHOLE_ROWS = 4 * BLOCK  # the most that are solved as one
+_WHOLE_ROWS = 11_500  # a store keeps the whole kernel of this many
+_FEW_FEATURES = 12
 _GROWTH, _SPARE = 1.5, 1536  # a subset has this multiple of the free rows, and so many more
 _PROGRESS = 0.1  # a subset is left when its violation is down to this share,
 _STEPS_A_CELL = 100  # or after so many steps
@@ -30,8 +31,8 @@ Poll = Callable[[], None]
 
 
 def suits(pairs: KernelTiles, rows: int) -> bool:
-    """The kernel of a small table is better kept whole, and that of a wide one is dear to compute again."""
-    return rows > _WHOLE_ROWS and not pairs.wide
+    """Subsets compute kernel values again and again, which costs more with each feature."""
+    return rows > (_WHOLE_ROWS if pairs.features <= _FEW_FEATURES else MOST_ROWS) and not pairs.wide
 
 
 class Subsets:
