@@ -60,7 +60,9 @@ class Forecast(Struct, frozen=True):
             raise ValueError("the forecast's periods are out of range")
         if self.digits not in ("", *DIGIT_PATTERNS.values()):
             raise ValueError("the forecast's dates have an unknown form")
-        if (self.window or self.proportional or self.steady) and not self.means:
+        if (self.recent or self.window or self.proportional or self.steady) and not (
+            self.means and self.window
+        ):
             raise ValueError("a scaled forecast needs a mean")
 
     @property

@@ -10,7 +10,7 @@ from svmfleet.core.data import Floats, Ints
 from svmfleet.tables.forecast.description import Forecast
 from svmfleet.tables.forecast.series import Track
 
-_LEAST_UNREST = 0.3  # a calm spell may end
+_LEAST_UNREST = 0.3  # of the usual size, as a calm spell may end
 LARGEST_CHANGE = 30  # scales a step. After a calm past, one jump would otherwise outweigh all other rows
 
 
@@ -64,12 +64,18 @@ class Origins(Struct, frozen=True, eq=False, dict=True):
         return np.maximum(self._level + self.scale * values, np.where(lowest >= 0, 0.0, -np.inf))
 
     def unrest(self) -> Floats:
-        """(origins, outputs): the recent changes, in scales. Errors are taken to grow with them."""
-        ratio = np.ones_like(self._level)
-        if count := self.forecast.recent:
-            recent = self._each(lambda track: track.scale(self.places[:, None], count))
-            np.divide(recent, self.scale, out=ratio, where=self.scale > 0)
-        return np.repeat(np.maximum(ratio[:, :, 0], _LEAST_UNREST), len(self._steps), axis=1)
+        """(origins, outputs): the size of the recent surprises, in scales. Errors grow with it."""
+        forecast, ratio = self.forecast, np.ones_like(self._level)
+
+        def size(track: Track) -> Floats:
+            surprises, places = track.surprises(), self.places[:, None]
+            usual = surprises.mean(places, forecast.window)
+            return np.maximum(surprises.mean(places, forecast.recent), _LEAST_UNREST * usual)
+
+        if forecast.recent:
+            sizes = self._each(size)
+            np.divide(sizes, self.scale, out=ratio, where=(sizes > 0) & (self.scale > 0))
+        return np.repeat(ratio[:, :, 0], len(self._steps), axis=1)
 
     @cached_property
     def scale(self) -> Floats:

@@ -73,6 +73,13 @@ class Track(Struct, frozen=True, eq=False, dict=True):
 
         return self._running(places, scales)
 
+    def surprises(self) -> "Track":
+        """The size of each change, less the change a season earlier where there is a season."""
+        changes = self.values - self.latest(self.places - 1)
+        if self.season > 1:
+            changes -= self.latest(self.places - self.season) - self.latest(self.places - self.season - 1)
+        return Track.of(self.places, np.abs(changes))
+
     def lowest(self, places: Ints) -> Floats:
         return self._running(places, np.minimum.accumulate)
 
