@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from msgspec import structs
@@ -29,6 +29,7 @@ class Contender:
     trial: Trial
     outputs: Floats | None  # (judged rows, its targets or the classes); None if it failed
     freedom: float = 0.0  # about how many parameters of its kernel were learned with those rows in view
+    partners: tuple[Candidate, ...] = ()  # other kernels that share its weight equally
 
 
 @dataclass(frozen=True)
@@ -95,24 +96,17 @@ class Judge:
             return None
         status: Status = next((fitted.status for fitted in done if fitted.status != "ok"), "ok")
         parts = [values for values in map(finite_values, done) if values is not None]
-        outputs, scores = None, np.full(len(targets), np.nan)
+        outputs = None
         if status == "ok" and len(parts) == len(done):
             values = parts[0] if closed else np.concatenate(parts)[self._order]
             outputs = class_scores(values, data.classes, is_paired(problem.model, data.classes))
-            scores = self._scores_alone(outputs, targets)
-        score = float(mean_of_known(scores))
-        if status == "ok" and not np.isfinite(score):
-            status, outputs = "overflow", None
-        loss = (
-            np.inf if outputs is None else -score if METRICS[self._study.metric].higher_is_better else score
-        )
         trial = Trial(
             candidate=candidate,
             targets=targets,
             status=status,
-            score=np.nan if outputs is None else score,
-            loss=loss,
-            target_scores=tuple(scores.tolist()),
+            score=np.nan,
+            loss=np.inf,
+            target_scores=(np.nan,) * len(targets),
             fold_losses=(),
             steps=sum(fitted.steps for fitted in done),
             rows=self._sample or len(self.scope.train),
@@ -121,7 +115,39 @@ class Judge:
             origin=origin,
             folds=len(np.unique(left_out_labels(data, self._rows))) if closed else len(self.folds),
         )
-        return Contender(trial, outputs, freedom)
+        return self._scored(Contender(trial, outputs, freedom))
+
+    def committee(self, whole: Contender, by_fold: Sequence[Contender]) -> Contender:
+        """One recipe's kernels: that of all the rows, and those of each fold's training rows.
+
+        Each row is judged by the kernel that never saw it, so nothing flatters the committee.
+        """
+        if whole.outputs is None:
+            return whole
+        outputs = np.empty_like(whole.outputs)
+        for fold, contender in zip(self.folds, by_fold, strict=True):
+            if contender.outputs is None:
+                return Contender(contender.trial, None)
+            places = self._rows.searchsorted(fold.validation)
+            outputs[places] = contender.outputs[places]
+        return self._scored(Contender(whole.trial, outputs, 0, tuple(c.trial.candidate for c in by_fold)))
+
+    def _scored(self, contender: Contender) -> Contender:
+        trial, outputs = contender.trial, contender.outputs
+        scores = (
+            np.full(len(trial.targets), np.nan)
+            if outputs is None
+            else self._scores_alone(outputs, trial.targets)
+        )
+        score = float(mean_of_known(scores))
+        if not np.isfinite(score):
+            status = "overflow" if trial.status == "ok" else trial.status
+            return Contender(structs.replace(trial, status=status, score=np.nan, loss=np.inf), None)
+        loss = -score if METRICS[self._study.metric].higher_is_better else score
+        return replace(
+            contender,
+            trial=structs.replace(trial, score=score, loss=loss, target_scores=tuple(scores.tolist())),
+        )
 
     def blend(self, contenders: Sequence[Contender], most: int, together: bool = False) -> Verdict | None:
         """Of at most that many members a target; `together`, all targets have the same weights.
@@ -145,7 +171,13 @@ class Judge:
         kept = [n for n in np.argsort(-weights.sum(axis=1), kind="stable") if weights[n].any()]
         blend = structs.replace(blend, weights=weights[kept])
         scores = blend.scores((able[n][0].trial.targets, able[n][1]) for n in kept)
-        return Verdict([able[n][0].trial for n in kept], blend, tuple(self._scores(blend, scores).tolist()))
+        members, shares = [], []
+        for n in kept:
+            trial, partners = able[n][0].trial, able[n][0].partners * (most > 1)
+            members += [trial, *(structs.replace(trial, candidate=partner) for partner in partners)]
+            shares += [weights[n] / (1 + len(partners))] * (1 + len(partners))
+        target_scores = tuple(self._scores(blend, scores).tolist())
+        return Verdict(members, structs.replace(blend, weights=np.array(shares)), target_scores)
 
     def calibration(
         self, candidate: Candidate, essential: bool = False, tolerance: float = TOLERANCE

@@ -24,14 +24,14 @@ TryOut = Callable[[Candidate, str], Strategy[list[Contender]]]
 _SETTINGS = Settings(
     scheme="crowding",
     crossover="uniform",
-    population=10,
+    population=4,
     islands=4,
     generations=1,
     mutation_scale=0.3,
-    migrants=2,
+    migrants=1,
 )
 EVOLVED = _SETTINGS.islands * _SETTINGS.population * (1 + _SETTINGS.generations)
-_GENES = 7
+_GENES = 8
 
 
 def evolve(
@@ -76,6 +76,7 @@ def _candidate(genes: Floats, draw: int, pantry: Pantry, targets: tuple[int, ...
     block = pick(1, (256, 384, 512))
     recipe = Recipe(
         rough=not whitened and pick(2, (False, True, True)),
+        widths=bool(whitened) or pick(7, (False, True, True, True)),
         whitened=whitened,
         mixed=pick(3, (0, 0, 6, 12, 24)),
         caution=pick(4, (1.0, 1.0, 2.0, 5.0)),

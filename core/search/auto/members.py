@@ -2,18 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from msgspec import structs
 
 from svmfleet.core.candidate import Candidate, Trial
 from svmfleet.core.data import Dataset, Ints
-from svmfleet.core.folds import fold_kind
+from svmfleet.core.folds import Split, fold_kind
 from svmfleet.core.jobs.job import Job
 from svmfleet.core.learning.fits import in_cells
 from svmfleet.core.model_kinds import MODELS
 from svmfleet.core.search.auto.evolve import EVOLVED, evolve
 from svmfleet.core.search.auto.recipes import EFFORTS, OWN_KINDS, SMALL_KINDS, Pantry
-from svmfleet.core.search.judge import Contender, Judge, Verdict
+from svmfleet.core.search.judge import MOST_FOLDS, Contender, Judge, Verdict
 from svmfleet.core.search.ranges import some_rows
 from svmfleet.core.search.registry import MAX_BUDGET
 from svmfleet.core.search.scoring import progress
@@ -108,30 +109,38 @@ class _Search:
         return entries
 
     def try_out(self, entry: Entry, share: float, essential: bool) -> Strategy[list[Contender]]:
-        """Learn a kernel and judge it. If `essential`, one that was learned in time is judged after it."""
-        study = self._study
-        problem = study.problem.about(entry.targets, entry.candidate)
-        task = Learn(problem, EXCERPT if self._excerpt else study.scope, entry.candidate)
+        """A contender a variant. If `essential`, a kernel that was learned in time is judged after it."""
+        judge = self.judge
+        folds = (
+            judge.folds if self.reach.committees and judge.closed and len(judge.folds) <= MOST_FOLDS else []
+        )
+        splits = [self._study.scope, *(fold.split for fold in folds)]
+        contenders, *by_fold = yield from gather(self._learned(entry, split, essential) for split in splits)
+        if by_fold and all(len(some) == len(contenders) for some in by_fold):
+            contenders = [
+                judge.committee(whole, own) for whole, *own in zip(contenders, *by_fold, strict=True)
+            ]
+        yield progress(self._data, self._study, entry.targets, [c.trial for c in contenders], share)
+        return contenders
+
+    def _learned(self, entry: Entry, split: Split, essential: bool) -> Strategy[list[Contender]]:
+        problem = self._study.problem.about(entry.targets, entry.candidate)
+        task = Learn(problem, EXCERPT if self._excerpt else split, entry.candidate)
         learned: Learned | None
         (learned,) = yield [Within(self._excerpt, task) if self._excerpt else task]
         if learned is None:
             return []
-        variants = list(self._variants(learned.candidate, entry.targets))[: entry.variants]
+        contend = partial(
+            self.judge.contend, targets=entry.targets, origin=entry.origin, freedom=learned.freedom
+        )
         if MODELS[problem.model].least_squares:
-            fits = (
-                self.judge.contend(c, entry.targets, entry.origin, learned.freedom, essential)
-                for c in variants
-            )
+            contend = partial(contend, essential=essential)
+        elif self._job.any_model and learned.candidate.epsilon < _LEAST_TUBE:
+            return []
         else:
-            fits = (
-                self.judge.contend(c, entry.targets, entry.origin, learned.freedom, tolerance=_SMO_TOLERANCE)
-                for c in variants
-                if not self._job.any_model or c.epsilon >= _LEAST_TUBE
-            )
-        contenders = [contender for contender in (yield from gather(fits)) if contender]
-        trials = [contender.trial for contender in contenders]
-        yield progress(self._data, study, entry.targets, trials, share)
-        return contenders
+            contend = partial(contend, tolerance=_SMO_TOLERANCE)
+        variants = list(self._variants(learned.candidate, entry.targets))[: entry.variants]
+        return [contender for contender in (yield from gather(map(contend, variants))) if contender]
 
     def _variants(self, candidate: Candidate, targets: tuple[int, ...]) -> Iterator[Candidate]:
         """The likelihood takes rows as independent and targets as equally noisy. If not, C may differ."""

@@ -29,6 +29,9 @@ class Reach:
     blocks: int  # the neighbourhoods that a kernel is learned on
     own_kernels: int = 0  # with up to this many targets, each gets kernels of its own as well
     evolves: bool = False
+    committees: bool = (
+        False  # a recipe's kernel is also learned without each fold, and all those are averaged
+    )
 
 
 _FOR_VALUES = "mixed", "whitened", "one width", "linear", "root", "whitened root", "log", "unskewed", "robust"
@@ -61,7 +64,7 @@ EFFORTS: dict[Effort, Reach] = {
         kinds=_FOR_VALUES,
         class_kinds=_FOR_CLASSES,
         large_kinds=9,
-        members=12,
+        members=6,
         large_members=5,
         exact_rows=4000,
         pilot_rows=40_000,
@@ -69,6 +72,7 @@ EFFORTS: dict[Effort, Reach] = {
         blocks=8,
         own_kernels=16,
         evolves=True,
+        committees=True,
     ),
 }
 SMALL_KINDS = "linear", "robust", "one width"  # that need few rows, or the whole table in one fit
