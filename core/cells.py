@@ -2,6 +2,7 @@
 
 import numpy as np
 from msgspec import Struct
+from numpy.typing import DTypeLike
 
 from svmfleet.core.candidate import Candidate
 from svmfleet.core.data import Floats, Ints
@@ -15,14 +16,16 @@ _INPUTS = 2**23  # numbers transformed at once
 class Regions(Struct, frozen=True, eq=False):
     """Where the cells are: around centres, among a transform's outputs times `stretch`."""
 
-    centres: Floats  # (cells, outputs)
+    centres: Floats  # (cells, outputs whose stretch is not 0)
     stretch: Floats  # (outputs,) makes a rough output's squared difference count as its difference does
 
-    def nearest(self, inputs: Floats, count: int) -> tuple[Ints, Floats]:
+    def nearest(self, inputs: Floats, count: int, dtype: DTypeLike = np.float64) -> tuple[Ints, Floats]:
         """(rows, count): each row's nearest cells, or all of them, and its squared distances, ascending."""
         from svmfleet.core.solver.nearest import nearest
 
-        return nearest(inputs * self.stretch, self.centres, min(count, len(self.centres)))
+        return nearest(
+            (inputs * self.stretch)[:, self.stretch != 0], self.centres, min(count, len(self.centres)), dtype
+        )
 
     def shares(self, inputs: Floats) -> tuple[Ints, Floats]:
         """The cells that each row consults, and their weights, which add up to 1.
@@ -54,7 +57,7 @@ class Cells(Struct, frozen=True, eq=False, tag=True):
     def __post_init__(self) -> None:
         count, outputs = len(self.bias), self.transform.outputs
         if (
-            self.regions.centres.shape != (count, outputs)
+            self.regions.centres.shape != (count, np.count_nonzero(self.regions.stretch))
             or self.regions.stretch.shape != (outputs,)
             or not count
         ):

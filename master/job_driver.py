@@ -12,7 +12,7 @@ from svmfleet.core.errors import InputError, SvmfleetError
 from svmfleet.core.jobs.job import Job, Outcome
 from svmfleet.core.numerics import NUMERICS
 from svmfleet.core.strategy import Driver, Progress, Strategy
-from svmfleet.core.tasks.self_contained import SelfContained
+from svmfleet.core.tasks.self_contained import SelfContained, identity
 from svmfleet.core.tasks.types import Ran, Task, TaskResult, answers
 from svmfleet.master.finished import Finished, Seconds, Work
 from svmfleet.master.journal import Journal
@@ -107,7 +107,7 @@ class JobDriver:
     def label(self, ticket: Ticket) -> Ticket:
         """The key is the same in every run of the job. A task that is asked for again gets another."""
         if not ticket.key:
-            content = fingerprint((self._scope, ticket.task))
+            content = fingerprint((self._scope, identity(ticket.task)))
             ticket.key = content + self._asked[content].to_bytes(4)
             self._asked[content] += 1
         return ticket

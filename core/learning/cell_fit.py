@@ -1,4 +1,6 @@
-"""Fits one candidate in cells: places them, routes the rows to them, and makes a task of each."""
+"""Fits one candidate in cells: places them, routes the rows to them, and sends each out with its rows."""
+
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from msgspec import structs
@@ -14,36 +16,46 @@ from svmfleet.core.model_kinds import is_paired
 from svmfleet.core.preprocessing import fit_transform
 from svmfleet.core.strategy import Fork, Strategy, gather
 from svmfleet.core.targets import prepare_targets
-from svmfleet.core.tasks.excerpts import EXCERPT, evenly, excerpt, pieces, rows_in_a_task
-from svmfleet.core.tasks.types import Fit, Fitted, Place, Placed, Route, Routed, Within
+from svmfleet.core.tasks.excerpts import EXCERPT, evenly, pieces, rows_in_a_task, rows_of
+from svmfleet.core.tasks.types import Fit, FitCells, Fitted, Place, Placed, Route, Routed
 
-_ROWS_A_CENTRE = 16  # that place it
-_ROUTED_ROWS = 2**14  # in one task
+_ROWS_A_CENTRE = 12  # that place it
+_MOST_CELLS = 5000
+_TASKS = 256  # past this many cells, several share a task, which spares the master
+
+_Order = tuple[int, Ints]  # a cell, and the rows that it is to predict
 
 
 class CellFit:
     """The features' transform and the targets' scale are the whole table's, so that C means one thing."""
 
     def __init__(self, data: Dataset, sides: Sides, task: Fit) -> None:
-        self._data, self._sides, self._task = data, sides, task
-        self._room = rows_in_a_task(data)
-        self._size = min(task.candidate.cells, self._room * 2 // 3)
-        candidate = task.candidate
+        candidate, problem = task.candidate, task.problem
+        self._task, self._validation, self._room = task, sides.validation, rows_in_a_task(data)
+        self._size = min(max(candidate.cells, OVERLAP * len(sides.train) // _MOST_CELLS), self._room * 2 // 3)
         transform = candidate.learned
         if transform is None:
             x = data.x[evenly(sides.train, self._room)]
             transform = fit_transform(x, data.categorical, candidate.dropped, candidate.preprocessing)
             transform = transform.widened(candidate.widths)
-        self._transform, self._paired = transform, is_paired(task.problem.model, data.classes)
-        self._targets = prepare_targets(data, task.problem, candidate.preprocessing, sides.train)
+        self._transform, self._paired = transform, is_paired(problem.model, data.classes)
+        self._targets = prepare_targets(data, problem, candidate.preprocessing, sides.train)
+        training = self._targets.training
+        self._train = sides.train[training.weight.any(axis=0)]
+        # The table as the cells see it. Rows to predict need a target and a weight too, or they are left out.
+        y, weight = np.zeros((len(data.y), len(problem.targets))), None
+        y[sides.train] = np.where(training.weight > 0, training.y, np.nan).T
+        if data.weight is not None or problem.balanced:
+            weight = np.ones(len(y))
+            weight[sides.train] = training.weight.max(axis=0)
+        self._table = structs.replace(data, y=y, weight=weight)
         as_given = structs.replace(candidate.preprocessing, scale_y="none", target_power=1.0)
         self._in_cell = structs.replace(
             task,
-            problem=Problem(
-                task.problem.model, tuple(range(len(task.problem.targets))), task.problem.shared_bias
-            ),
+            problem=Problem(problem.model, tuple(range(len(problem.targets))), problem.shared_bias),
             split=EXCERPT,
             candidate=structs.replace(candidate, learned=transform, preprocessing=as_given, cells=0),
+            keep="coefficients" if task.keep == "model" else task.keep,
         )
 
     def member(self) -> Strategy[tuple[Status, Member | None]]:
@@ -51,114 +63,113 @@ class CellFit:
         membership = (yield from self._membership(regions)) if regions else None
         if regions is None or membership is None:
             return "stalled", None
-        task = structs.replace(self._in_cell, keep="coefficients")
-
-        def fit(cell: int) -> Strategy[tuple[Fitted | None, Ints]]:
-            own = self._usable(membership.rows(cell))
-            (fitted,) = yield [Within(self._cell(own, own[:0]), task)]
-            return fitted, self._sides.train[own]
-
-        results = yield from gather(map(fit, range(len(regions.centres))))
-        support, coefficients, bias = [], [], []
-        for fitted, rows in results:
-            if fitted is None or fitted.solution is None:
-                return fitted.status if fitted else "stalled", None
-            support.append(rows[fitted.solution.support])
-            coefficients.append(fitted.solution.coefficients)
-            bias.append(fitted.solution.bias)
+        results = yield from self._fit(
+            membership, [(cell, self._train[:0]) for cell in range(len(regions.centres))]
+        )
+        solutions = [fitted.solution for fitted in results or () if fitted.solution]
+        if results is None or len(solutions) < len(results):
+            return _worst(results) if results else "stalled", None
         targets = self._targets
-        return _worst([fitted for fitted, _ in results if fitted]), Cells(
+        return _worst(results), Cells(
             candidate=self._task.candidate.described(),
             targets=self._task.problem.targets,
             transform=self._transform,
             regions=regions,
-            edges=np.cumsum([0, *map(len, support)]),
-            support=np.concatenate(support),
-            coefficients=np.concatenate(coefficients) * targets.scale,
-            bias=np.array(bias) * targets.scale + targets.centre,
+            edges=np.concatenate([[0], *(solution.counts for solution in solutions)]).cumsum(),
+            support=np.concatenate([solution.support for solution in solutions]),
+            coefficients=np.concatenate([solution.coefficients for solution in solutions]) * targets.scale,
+            bias=np.concatenate([solution.bias for solution in solutions]) * targets.scale + targets.centre,
             warp=targets.warp,
             paired=self._paired,
         )
 
     def values(self) -> Strategy[Fitted | None]:
-        regions, validation = (yield from self._regions()), self._sides.validation
+        regions, validation = (yield from self._regions()), self._validation
         if regions is None:
             return None
         membership: Membership | None
         routed: list[Routed] | None
-        membership, routed = yield Fork(
-            [self._membership(regions), self._route(regions, validation, training=False)]
-        )
+        membership, routed = yield Fork([self._membership(regions), self._route(regions, validation, False)])
         if membership is None or routed is None:
             return None
-        consulted = (
-            np.concatenate([part.cells for part in routed]),
-            np.concatenate([part.weights for part in routed]),
+        asked = by_cell(
+            np.concatenate([part.cells for part in routed]), np.concatenate([part.weights for part in routed])
         )
-        asked = [
-            (cell, asking[some], weights[some])
-            for cell, asking, weights in by_cell(*consulted)
+        orders = [
+            (cell, validation[asking[some]])
+            for cell, asking, _ in asked
             for some in pieces(len(asking), self._room - self._size)
         ]
-
-        def answer(cell: int, asking: Ints) -> Strategy[Fitted | None]:
-            own = self._usable(membership.rows(cell))
-            results: list[Fitted | None] = yield [Within(self._cell(own, validation[asking]), self._in_cell)]
-            return results[0]
-
-        results = yield from gather(answer(cell, asking) for cell, asking, _ in asked)
-        count = value_count(self._data.classes, self._paired) or len(self._task.problem.targets)
-        values = np.zeros((len(validation), count))
-        for (_, asking, weights), fitted in zip(asked, results, strict=True):
-            if fitted is None or fitted.values is None:
-                return fitted
-            values[asking] += weights[:, None] * fitted.values
-        done = [fitted for fitted in results if fitted]
-        return Fitted(_worst(done), values=self._targets.unscaled(values), steps=sum(f.steps for f in done))
+        results = yield from self._fit(membership, orders)
+        answers = [fitted.values for fitted in results or () if fitted.values is not None]
+        if results is None or len(answers) < len(results):
+            return Fitted(_worst(results)) if results else None
+        places, weights = (
+            np.concatenate([own for _, own, _ in asked]),
+            np.concatenate([own for *_, own in asked]),
+        )
+        values = np.zeros(
+            (len(validation), value_count(self._table.classes, self._paired) or self._table.y.shape[1])
+        )
+        for total, answer in zip(values.T, np.concatenate(answers).T, strict=True):
+            total[:] = np.bincount(places, weights * answer, len(validation))
+        steps = sum(fitted.steps for fitted in results)
+        return Fitted(_worst(results), values=self._targets.unscaled(values), steps=steps)
 
     def _regions(self) -> Strategy[Regions | None]:
-        train, task = self._sides.train, self._task
-        count = max(round(OVERLAP * len(train) / self._size), 2)
-        wanted = min(max(_ROWS_A_CENTRE * count, 4000), self._room, len(train))
-        some = train[np.random.default_rng(task.split.seed).choice(len(train), wanted, replace=False)]
-        placed: Placed | None
-        (placed,) = yield [
-            Place(self._data.x[some], self._transform, task.candidate.gamma, count, task.essential)
+        train, task = self._train, self._task
+        count = min(max(round(OVERLAP * len(train) / self._size), 2), _MOST_CELLS)
+        rng = np.random.default_rng(task.split.seed)
+        some = rng.permutation(evenly(train, min(max(_ROWS_A_CENTRE * count, 4000), self._room)))
+        results: list[Placed | None] = yield [
+            Place(self._table.x[some], self._transform, task.candidate.gamma, count, task.essential)
         ]
-        return placed.regions if placed else None
+        return results[0].regions if results[0] else None
 
     def _membership(self, regions: Regions) -> Strategy[Membership | None]:
-        routed = yield from self._route(regions, self._sides.train, training=True)
+        routed = yield from self._route(regions, self._train, True)
         return (
             Membership([part.cells for part in routed], len(regions.centres), self._size) if routed else None
         )
 
     def _route(self, regions: Regions, rows: Ints, training: bool) -> Strategy[list[Routed] | None]:
-        def route(some: slice) -> Strategy[Routed | None]:
-            x, first = self._data.x[rows[some]], some.start if training else None
+        def route(some: Ints) -> Strategy[Routed | None]:
+            x = self._table.x.take(some, axis=0)
             results: list[Routed | None] = yield [
-                Route(x, self._transform, regions, first, self._task.essential)
+                Route(some, x, self._transform, regions, training, self._task.essential)
             ]
             return results[0]
 
-        results = yield from gather(map(route, pieces(len(rows), min(_ROUTED_ROWS, self._room // 2))))
+        results = yield from gather(route(rows[some]) for some in pieces(len(rows), self._room // 2))
         return [routed for routed in results if routed] if all(results) else None
 
-    def _usable(self, own: Ints) -> Ints:
-        """Of places among the training rows. A cell with no target at all takes a few of the table's."""
-        known = self._targets.training.weight[:, own].any(axis=0)
-        return (
-            own[known]
-            if known.any()
-            else evenly(np.flatnonzero(self._targets.training.weight.any(axis=0)), 50)
-        )
+    def _fit(self, membership: Membership, orders: Sequence[_Order]) -> Strategy[list[Fitted] | None]:
+        """A result for each few of the orders, in their order. None if the time ran out."""
 
-    def _cell(self, own: Ints, asking: Ints) -> Dataset:
-        training = self._targets.training
-        weight, y = np.ones(len(own) + len(asking)), np.zeros((len(own) + len(asking), len(training.y)))
-        weight[: len(own)] = training.weight[:, own].max(axis=0)
-        y[: len(own)] = np.where(training.weight[:, own] > 0, training.y[:, own], np.nan).T
-        return structs.replace(excerpt(self._data, self._sides.train[own], asking), y=y, weight=weight)
+        def fit(some: Sequence[_Order]) -> Strategy[Fitted | None]:
+            # A cell that no row was offered to, which hardly happens, takes any.
+            own = [
+                rows if (rows := membership.rows(cell)).size else self._train[: self._size]
+                for cell, _ in some
+            ]
+            parts = [part for train, (_, asking) in zip(own, some, strict=True) for part in (train, asking)]
+            rows, sizes = np.concatenate(parts), np.array(list(map(len, parts))).reshape(-1, 2)
+            results: list[Fitted | None] = yield [
+                FitCells(rows, rows_of(self._table, rows), sizes, self._in_cell)
+            ]
+            return results[0]
+
+        results = yield from gather(map(fit, self._batches(orders)))
+        return [fitted for fitted in results if fitted] if all(results) else None
+
+    def _batches(self, orders: Sequence[_Order]) -> Iterator[Sequence[_Order]]:
+        start = rows = 0
+        for place, (_, asking) in enumerate(orders):
+            rows += self._size + len(asking)
+            if place > start and (rows > self._room or (place - start) * _TASKS >= len(orders)):
+                yield orders[start:place]
+                start, rows = place, self._size + len(asking)
+        yield orders[start:]
 
 
 def _worst(results: list[Fitted]) -> Status:

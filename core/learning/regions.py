@@ -4,10 +4,12 @@ import numpy as np
 
 from svmfleet.core.cells import Regions
 from svmfleet.core.data import Floats, Ints
+from svmfleet.core.preprocessing import mean_and_deviation
 
 OVERLAP = 3  # a cell's rows for each one that is nearest to it
 _OFFERS = 5  # a row is offered to this many cells
-_LLOYD_STEPS = 4
+_LLOYD_STEPS = 3
+_COLUMNS = 48  # of a wide table, only the widest place a row
 _LEAST_SHARE = 0.15  # of the mean: a centre with fewer rows is given up, as its cell would know too little
 _ROUGH_STEP = 0.7  # a usual difference between the standardised ranks of two rows of a cell
 
@@ -19,11 +21,13 @@ def place(inputs: Floats, rough: int, gamma: float, count: int) -> Regions:
     """About `count` centres, by k-means from rows spread evenly through the inputs."""
     stretch = np.full(inputs.shape[1], gamma**0.5)
     if rough:
-        stretch[-rough:] = (_ROUGH_STEP * inputs[:, -rough:].std(axis=0) + 1e-100) ** -0.5
-    points = inputs * stretch
+        steps = _ROUGH_STEP * mean_and_deviation(inputs[:, -rough:])[1]
+        stretch[-rough:] = np.where(steps > 0, steps, np.inf) ** -0.5
+    stretch[np.argsort(-stretch * inputs.std(axis=0), kind="stable")[_COLUMNS:]] = 0
+    points = (inputs * stretch)[:, stretch > 0]
     centres = points[:: max(len(points) // count, 1)][:count]
     for _ in range(_LLOYD_STEPS):
-        owners = Regions(centres, stretch).nearest(inputs, 1)[0][:, 0]
+        owners = Regions(centres, stretch).nearest(inputs, 1, np.float32)[0][:, 0]
         sizes = np.bincount(owners)
         sums = np.column_stack([np.bincount(owners, column) for column in points.T])
         kept = sizes >= min(_LEAST_SHARE * len(points) / count, sizes.max())
@@ -31,13 +35,12 @@ def place(inputs: Floats, rough: int, gamma: float, count: int) -> Regions:
     return Regions(centres, stretch)
 
 
-def offers(regions: Regions, inputs: Floats, first: int) -> Ints:
-    """Of rows numbered from `first` to their nearest cells, by how much farther each is than the nearest."""
-    cells, distances = regions.nearest(inputs, _OFFERS)
+def offers(regions: Regions, inputs: Floats, rows: Ints) -> Ints:
+    """Of those rows to their nearest cells, by how much farther each is than the nearest."""
+    cells, distances = regions.nearest(inputs, _OFFERS, np.float32)
     # A positive float's leading bits rise with it.
     margins = (distances - distances[:, :1]).astype(np.float32).view(np.int32) >> (31 - _MARGIN_BITS)
-    rows = np.arange(first, first + len(inputs))[:, None]
-    packed: Ints = (((cells << _MARGIN_BITS) | margins) << _ROW_BITS) | rows
+    packed: Ints = (((cells << _MARGIN_BITS) | margins) << _ROW_BITS) | rows[:, None]
     return packed.ravel()
 
 
@@ -50,9 +53,9 @@ class Membership:
         self._edges = self._offers.searchsorted(np.arange(cells + 1) << (_MARGIN_BITS + _ROW_BITS))
 
     def rows(self, cell: int) -> Ints:
-        """Ascending. A cell with too many rows of its own takes them evenly from the whole table."""
+        """A cell with too many rows of its own takes them evenly from the whole table."""
         offered = self._offers[self._edges[cell] : self._edges[cell + 1]]
         own = int(offered.searchsorted(((cell << _MARGIN_BITS) + 1) << _ROW_BITS))
         if own > self._size:
             offered = offered[np.arange(self._size) * own // self._size]
-        return np.sort(offered[: self._size] & (2**_ROW_BITS - 1))
+        return offered[: self._size] & (2**_ROW_BITS - 1)

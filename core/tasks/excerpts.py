@@ -1,6 +1,7 @@
 """Some of a large table's rows as a data set of their own, small enough to travel in a task."""
 
 import numpy as np
+from msgspec import structs
 
 from svmfleet.core.data import TRAIN, VALIDATE, Dataset, Ints
 from svmfleet.core.folds import Cut, Split
@@ -10,12 +11,12 @@ _NUMBERS = 750_000  # in one task: 6 MB
 
 
 def rows_in_a_task(data: Dataset) -> int:
-    others = 4  # a row's weight, group, time and role
+    others = 4  # a row's weight, group, time, and its role or number
     return max(_NUMBERS // (data.x.shape[1] + data.y.shape[1] + others), 6)
 
 
-def excerpt(data: Dataset, train: Ints, validation: Ints) -> Dataset:
-    rows = np.concatenate([train, validation])
+def rows_of(data: Dataset, rows: Ints) -> Dataset:
+    """Without the user's folds."""
     return Dataset(
         x=data.x.take(rows, axis=0),
         y=data.y.take(rows, axis=0),
@@ -24,8 +25,12 @@ def excerpt(data: Dataset, train: Ints, validation: Ints) -> Dataset:
         weight=None if data.weight is None else data.weight[rows],
         group=None if data.group is None else data.group[rows],
         time=None if data.time is None else data.time[rows],
-        roles=np.repeat([TRAIN, VALIDATE], [len(train), len(validation)])[None],
     )
+
+
+def excerpt(data: Dataset, train: Ints, validation: Ints) -> Dataset:
+    roles = np.repeat([TRAIN, VALIDATE], [len(train), len(validation)])[None]
+    return structs.replace(rows_of(data, np.concatenate([train, validation])), roles=roles)
 
 
 def evenly(rows: Ints, most: int) -> Ints:

@@ -13,11 +13,12 @@ from svmfleet.core.learning.learn import learn
 from svmfleet.core.search.registry import ROUTINES
 from svmfleet.core.strategy import drive
 from svmfleet.core.tasks.baselines import baselines
-from svmfleet.core.tasks.fit import fit
+from svmfleet.core.tasks.fit import fit, fit_cells
 from svmfleet.core.tasks.fold_inputs import Context, inputs_of, targets_of
 from svmfleet.core.tasks.score import score
 from svmfleet.core.tasks.types import (
     Fit,
+    FitCells,
     Guess,
     Guessed,
     Learn,
@@ -50,6 +51,8 @@ def execute(task: Task, data: Dataset, workspace: Workspace, control: Control) -
                 return score(context, task, inner)
             case Fit():
                 return fit(context, task)
+            case FitCells():
+                return fit_cells(context, task)
             case Learn():
                 return _learn(context, task)
             case Guess():
@@ -84,6 +87,6 @@ def _guess(context: Context, task: Guess) -> Guessed:
 
 def _route(task: Route) -> Routed:
     inputs = task.transform(task.x)
-    if task.first is None:
+    if not task.training:
         return Routed(*task.regions.shares(inputs))
-    return Routed(regions.offers(task.regions, inputs, task.first), np.empty(0))
+    return Routed(regions.offers(task.regions, inputs, task.rows), np.empty(0))

@@ -15,6 +15,14 @@ class SelfContained(Struct, frozen=True, eq=False):
     with thousands should make each in a child of `gather`, which is started only when there is room.
     """
 
+    def identity(self) -> object:
+        """What tells it from other tasks on the same table: row numbers are quicker to hash than rows."""
+        return self
+
+
+def identity(task: object) -> object:
+    return task.identity() if isinstance(task, SelfContained) else task
+
 
 def table_for(task: object, data: Dataset) -> Dataset:
     return NO_TABLE if isinstance(task, SelfContained) else data

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from svmfleet.core.candidate import TOLERANCE, Candidate, Problem, Status, Trial
 from svmfleet.core.cells import Regions
@@ -69,9 +69,12 @@ class Fit(Struct, frozen=True, tag=True):
 
 
 class Coefficients(Struct, frozen=True, eq=False):
+    """Of one cell, or of several one after another."""
+
+    counts: Ints  # (cells,) of support vectors
     support: Ints
     coefficients: Floats  # (support vectors, values)
-    bias: Floats
+    bias: Floats  # (cells, values)
 
 
 class Fitted(Struct, frozen=True, eq=False, tag=True):
@@ -114,14 +117,30 @@ class Guessed(Struct, frozen=True, eq=False, tag=True):
 
 
 class Within(SelfContained, frozen=True, eq=False, tag=True):
-    """Run a task on an excerpt of the table, such as a cell."""
+    """Run a task on an excerpt of the table, such as a sample to learn a kernel on."""
 
     data: Dataset
-    task: Fit | Learn | Guess
+    task: Learn | Guess
 
     @property
     def essential(self) -> bool:
         return self.task.essential
+
+
+class FitCells(SelfContained, frozen=True, eq=False, tag=True):
+    """Run a Fit on each of some cells, and join the results."""
+
+    rows: Ints  # of the table: each cell's training rows, and then those that it predicts
+    data: Dataset  # those rows
+    sizes: Ints  # (cells, 2) how many of each
+    task: Fit
+
+    @property
+    def essential(self) -> bool:
+        return self.task.essential
+
+    def identity(self) -> object:
+        return self.rows, self.data.y, self.data.weight, self.sizes, self.task
 
 
 class Place(SelfContained, frozen=True, eq=False, tag=True):
@@ -139,13 +158,17 @@ class Placed(Struct, frozen=True, eq=False, tag=True):
 
 
 class Route(SelfContained, frozen=True, eq=False, tag=True):
-    """Find the cells that training rows, numbered from `first`, are offered to, or that others consult."""
+    """Find the cells that training rows are offered to, or that other rows consult."""
 
+    rows: Ints
     x: Floats
     transform: Transform
     regions: Regions
-    first: int | None
+    training: bool
     essential: bool
+
+    def identity(self) -> object:
+        return structs.replace(self, x=self.x[:0])
 
 
 class Routed(Struct, frozen=True, eq=False, tag=True):
@@ -170,11 +193,12 @@ class Ran(Struct, frozen=True, eq=False, tag=True):
     cut_short: bool = False  # by the time limit; such a result is not reproducible, so never stored
 
 
-Task = Score | Fit | Learn | Guess | Within | Place | Route | Run
+Task = Score | Fit | FitCells | Learn | Guess | Within | Place | Route | Run
 TaskResult = Scored | Fitted | Learned | Guessed | Placed | Routed | Ran
 _ANSWERS = {
     Score: Scored,
     Fit: Fitted,
+    FitCells: Fitted,
     Learn: Learned,
     Guess: Guessed,
     Place: Placed,

@@ -11,8 +11,9 @@ from numba.core import event
 from svmfleet.core.candidate import Candidate, Problem, Recipe
 from svmfleet.core.data import Dataset
 from svmfleet.core.folds import Cut, Split
+from svmfleet.core.solver.nearest import nearest
 from svmfleet.core.tasks.execute import execute
-from svmfleet.core.tasks.types import Fit, Learn, Learned, Place, Score
+from svmfleet.core.tasks.types import Fit, Learn, Learned, Score
 from svmfleet.core.workspace import Control, Workspace
 
 _PATIENCE = 0.1  # seconds
@@ -76,7 +77,8 @@ def _learn_a_little() -> None:
     x, problem = np.arange(8.0)[:, None], Problem("ls-svm")
     run = partial(execute, data=Dataset(x, x), workspace=Workspace(2**26, 1), control=Control())
     learned = run(Learn(problem, Split(), Candidate(recipe=Recipe(rough=True))))
-    assert isinstance(learned, Learned) and learned.candidate.learned
+    assert isinstance(learned, Learned)
     for c in 1e-3, 1e9:
         run(Fit(problem, Split(), structs.replace(learned.candidate, C=c), "left out"))
-    run(Place(x, learned.candidate.learned, 1.0, 2, False))
+    for dtype in np.float32, np.float64:
+        nearest(x, x, 1, dtype)
