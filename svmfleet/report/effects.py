@@ -18,6 +18,7 @@ from svmfleet.tables.schema import Schema
 from svmfleet.tables.wording import listed
 
 _PREDICTIONS = 12_000  # about so many are spent, whatever the size of the table
+_IN_CELLS = 4000  # there each row may have cells of its own to set up
 _FEWEST_ROWS, _MOST_ROWS = 100, 1000
 _CURVES = 40  # in all; a target has from two to five
 _PAIRED = 3  # a target's pair is among so many of its features
@@ -44,7 +45,8 @@ def sections(result: Findings) -> Iterator[Section]:
     each = int(np.clip(_CURVES // len(names), 2, 5))
     relevance = np.broadcast_to(result.target_relevance, (len(names), data.x.shape[1]))
     leading = [_leading(own, each) for own in relevance[:MOST_CHARTS]]
-    effects = _Effects(predict, data, schema, leading)
+    in_cells = result.outcome.model.rows is not None
+    effects = _Effects(predict, data, schema, leading, _IN_CELLS if in_cells else _PREDICTIONS)
     about = _ABOUT + first_of(MOST_CHARTS, len(names), "classes" if schema.classes else "targets")
     if schema.classes:
         about += " The values are changes in probability, against the average row."
@@ -72,10 +74,12 @@ def _outputs(result: Findings) -> tuple[list[str], Predict]:
 class _Effects:
     """One prediction gives every output, so the outputs share their curves and surfaces."""
 
-    def __init__(self, predict: Predict, data: Dataset, schema: Schema, leading: list[list[int]]) -> None:
+    def __init__(
+        self, predict: Predict, data: Dataset, schema: Schema, leading: list[list[int]], budget: int
+    ) -> None:
         features = sorted(set().union(*leading))
         pairs = min(math.comb(len(features), 2), sum(math.comb(len(own[:_PAIRED]), 2) for own in leading))
-        count = max(_PREDICTIONS // (1 + 2 * len(features) + 4 * pairs), _FEWEST_ROWS)
+        count = max(budget // (1 + 2 * len(features) + 4 * pairs), _FEWEST_ROWS)
         rows = np.random.default_rng(0).choice(len(data.x), min(_SAMPLE, len(data.x)), replace=False)
         self.x = x = data.x[rows[: min(count, _MOST_ROWS)]]
         self.ties = ties = find_ties(data.x[rows], data.categorical)

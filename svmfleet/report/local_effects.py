@@ -74,14 +74,15 @@ def surface(predict: Predict, x: Floats, across: int, up: int, ties: Ties = NO_T
         _interval(_position(x[:, feature], edges), len(edges))
         for feature, edges in ((across, columns), (up, rows))
     )
-    nodes, values, nearness = [], [], []
+    nodes, corners, nearness = [], [], []
     for above, right in product((0, 1), repeat=2):
         nodes.append((bottom + above) * len(columns) + left + right)
-        values.append(predict(ties.moved(x, {across: columns[left + right], up: rows[bottom + above]})))
+        corners.append(ties.moved(x, {across: columns[left + right], up: rows[bottom + above]}))
         nearness.append((upward if above else 1 - upward) * (rightward if right else 1 - rightward))
+    values = _at_once(predict, corners)
     touched = np.eye(len(rows) * len(columns))[np.array(nodes)]  # (corners, rows of x, nodes)
     steps = (touched - touched.mean(axis=0)).reshape(-1, touched.shape[-1])
-    wanted = (np.array(values) - np.mean(values, axis=0)).reshape(len(steps), -1)
+    wanted = (values - values.mean(axis=0)).reshape(len(steps), -1)
     effects = np.linalg.lstsq(steps.T @ steps, steps.T @ wanted)[0]
     at_rows = np.einsum("cr,cro->ro", np.array(nearness), effects[np.array(nodes)])
     effects = np.where(touched.any(axis=(0, 1))[:, None], effects - at_rows.mean(axis=0), np.nan)
@@ -95,12 +96,17 @@ def _accumulated(
     below, share = _interval(positions, len(places))
     again = np.flatnonzero((share == 0) & (below > 0))
     rows, intervals = np.append(np.arange(len(x)), again), np.append(below, below[again] - 1)
-    low, high = (predict(ties.moved(x[rows], {feature: places[intervals + side]})) for side in (0, 1))
+    low, high = _at_once(predict, [ties.moved(x[rows], {feature: places[intervals + n]}) for n in (0, 1)])
     steps = [(high - low)[intervals == interval].mean(axis=0) for interval in range(len(places) - 1)]
     effects = np.cumsum([np.zeros(low.shape[1]), *steps], axis=0)
     at_rows = effects[below] + share[:, None] * (effects[below + 1] - effects[below])
     centred: Floats = effects - at_rows.mean(axis=0)
     return centred
+
+
+def _at_once(predict: Predict, tables: list[Floats]) -> Floats:
+    """(tables, rows, outputs). A model in cells sets each cell up once a call."""
+    return predict(np.vstack(tables)).reshape(len(tables), len(tables[0]), -1)
 
 
 def _edges(values: Floats, intervals: int) -> Floats:

@@ -142,7 +142,7 @@ def _finish(result: Findings) -> Iterator[str]:
         rule = "probability"
         if job.balanced or job.metric == "balanced-accuracy":
             rule = "probability relative to its share of the rows"
-        elif job.metric == "f1":
+        elif job.metric.startswith("f1"):
             rule = "probability after a tilt towards rare classes that was tuned for F1"
         yield f"The predicted class was that of the highest {rule}."
     if floor := model.blend.floor:

@@ -117,7 +117,7 @@ def test_a_blend_lists_its_members_and_has_no_maps_of_parameters(read, waves):
     assert "weighted average" in report["Chosen model"].text and "LIBSVM" not in report["Chosen model"].text
     members = result.summary["best"]["members"]
     for kind, *shares in report["Chosen model"].tables[0].rows:
-        own = [member["weights"] for member in members if member["description"] == f"ls-svm, {kind}"]
+        own = [member["weights"] for member in members if member["description"] in (kind, f"ls-svm, {kind}")]
         true = [100 * sum(weights.get(target, 0) for weights in own) for target in ("y1", "y2")]
         assert own and [int(share[:-1] or 0) for share in shares] == pytest.approx(true, abs=0.51)
     blend, *tried = report["Candidates tried"].tables[0].rows
