@@ -1,5 +1,7 @@
 """A member of a large table: an expansion for each of many overlapping cells, joined without a seam."""
 
+from functools import cached_property
+
 import numpy as np
 from msgspec import Struct
 from numpy.typing import DTypeLike
@@ -11,6 +13,7 @@ from svmfleet.core.transform import Transform, Warp
 
 CONSULTED = 3  # cells a row
 _INPUTS = 2**23  # numbers transformed at once
+_KEPT = 2**24  # numbers in the cells' vectors that are kept between predictions
 
 
 class Regions(Struct, frozen=True, eq=False):
@@ -40,7 +43,7 @@ class Regions(Struct, frozen=True, eq=False):
         return cells, weights / weights.sum(axis=1, keepdims=True)
 
 
-class Cells(Struct, frozen=True, eq=False, tag=True):
+class Cells(Struct, frozen=True, eq=False, dict=True, tag=True):
     """An Expansion in each cell. Its vectors are the transform of training rows that it does not hold."""
 
     candidate: Candidate
@@ -80,12 +83,24 @@ class Cells(Struct, frozen=True, eq=False, tag=True):
             inputs = self.transform(x[start : start + step])
             for cell, asking, weights in by_cell(*self.regions.shares(inputs)):
                 own = slice(*self.edges[cell : cell + 2])
-                kernel = KernelTo(
-                    self.candidate, self.transform(rows[self.support[own]]), self.transform.rough
-                )
+                kernel = self._kernel(cell, rows)
                 answers = kernel.times(inputs[asking], self.coefficients[own], fast=True) + self.bias[cell]
                 values[start + asking] += weights[:, None] * answers
         return self.warp.undone(values) if self.warp else values
+
+    @cached_property
+    def _kept(self) -> dict[int, KernelTo]:
+        return {}
+
+    def _kernel(self, cell: int, rows: Floats) -> KernelTo:
+        """Making one costs more than predicting a few rows with it, so as many as fit are kept."""
+        if kernel := self._kept.get(cell):
+            return kernel
+        vectors = self.transform(rows.take(self.support[slice(*self.edges[cell : cell + 2])], axis=0))
+        kernel = KernelTo(self.candidate, vectors, self.transform.rough)
+        if len(self._kept) * self.transform.outputs * self.candidate.cells < _KEPT:
+            self._kept[cell] = kernel
+        return kernel
 
 
 def by_cell(cells: Ints, weights: Floats) -> list[tuple[int, Ints, Floats]]:
