@@ -36,6 +36,7 @@ from svmfleet.core.solver.types import (
 )
 
 _INDEX = BLOCK - 1
+_VECTOR = 16  # no more than the padding of the factor's rows
 _BLOCKED = 1e30
 _OVERSHOOT = 1.4  # times a pair's own best step. Under 2 the objective still falls, and zigzags are shorter
 _SPARE = 384  # places in a block for violators, beyond those for the free cells
@@ -258,7 +259,7 @@ def _remove(factor: Tile, members: Ints, count: int, place: int, carried: Floats
     for a in range(place):
         for k in range(np.uint64(place), last):
             factor[a, k] = factor[a, k + one]
-    spare = np.empty(count, factor.dtype)
+    spare = np.zeros(count + _VECTOR, factor.dtype)
     for k in range(np.uint64(place), last):
         spare[k] = factor[place, k + one]
     for a in range(place, count - 1):
@@ -267,7 +268,8 @@ def _remove(factor: Tile, members: Ints, count: int, place: int, carried: Floats
         norm = factor.dtype.type(1) / np.sqrt(p * p + q * q)
         cos, sin = p * norm, q * norm
         upper, lower = factor[a], factor[a + 1]
-        for k in range(np.uint64(a), last):
+        # Whole vectors: what lies past the last column is never used, and each row has room for it.
+        for k in range(np.uint64(a), np.uint64(a + -(-(count - 1 - a) // _VECTOR) * _VECTOR)):
             p, q = spare[k], lower[k + one]
             upper[k], spare[k] = cos * p + sin * q, cos * q - sin * p
         for c in range(carried.shape[0]):
@@ -340,6 +342,24 @@ def _dot(a: Tile, b: Tile, first: int, last: int) -> Any:
 
 
 @inner
+def _back_substitute(factor: Tile, right: Floats, count: int, out: Tile) -> None:
+    """out = R⁻¹·right. Four rows a pass, because each row's sum must wait for the last one's."""
+    zero = factor.dtype.type(0)
+    for a in range(count - 4, -1, -4):
+        p, q, r, s = zero, zero, zero, zero
+        for k in range(np.uint64(a + 4), np.uint64(count)):
+            p, q = p + factor[a, k] * out[k], q + factor[a + 1, k] * out[k]
+            r, s = r + factor[a + 2, k] * out[k], s + factor[a + 3, k] * out[k]
+        b, c, d = a + 1, a + 2, a + 3
+        out[d] = z = (right[d] - s) / factor[d, d]
+        out[c] = y = (right[c] - r - factor[c, d] * z) / factor[c, c]
+        out[b] = x = (right[b] - q - factor[b, d] * z - factor[b, c] * y) / factor[b, b]
+        out[a] = (right[a] - p - factor[a, d] * z - factor[a, c] * y - factor[a, b] * x) / factor[a, a]
+    for a in range(count % 4 - 1, -1, -1):
+        out[a] = (right[a] - _dot(factor[a], out, a + 1, count)) / factor[a, a]
+
+
+@inner
 def _face_round(kernel: Tile, slot: Ints, fits: Fits, state: State, free: Ints) -> float:
     """Minimise over the free variables, fixing each that meets a bound on the way. Returns the work."""
     fit, (_, sides, cells) = state.counters[0].fit, fits.beta.shape
@@ -349,15 +369,17 @@ def _face_round(kernel: Tile, slot: Ints, fits: Fits, state: State, free: Ints) 
     factor, members, count = state.factor, state.members, free.size
     # Rows of `solved`: R⁻ᵀ times each side's indicator, then R⁻ᵀ times the gradient.
     solved, before = np.zeros((sides + 1, count)), np.empty(count)
-    ends = np.empty((2, count))  # where each member must stop when it falls, and when it rises
+    # For each member: its value, where it must stop when it falls and when it rises, and its side.
+    now, floor, ceiling, on_second = np.empty(count), np.empty(count), np.empty(count), np.empty(count)
     for a in range(count):
         before[a], variable = beta[free[a]], members[a]
         side, cell = divmod(variable, cells)
         tube = fits.tube[fit, cell]
         solved[side, a] = 1
         solved[sides, a] = state.residual[cell] - fits.level[fit, side] - np.sign(beta[variable]) * tube
-        for way in range(2):
-            ends[way, a] = _stop(beta[variable], low[variable], high[variable], tube, way == 1)
+        now[a], on_second[a] = beta[variable], side
+        floor[a] = _stop(now[a], low[variable], high[variable], tube, False)
+        ceiling[a] = _stop(now[a], low[variable], high[variable], tube, True)
     for c in range(sides + 1):
         for a in range(count):
             solved[c, a] = value = solved[c, a] / factor[a, a]
@@ -367,6 +389,7 @@ def _face_round(kernel: Tile, slot: Ints, fits: Fits, state: State, free: Ints) 
     for variable in free:
         left[variable // cells] += 1
     gradient, newton, direction = solved[sides], np.empty(count, factor.dtype), np.empty(count)
+    haste = np.empty(count)  # a move ÷ the room for it
     while count > 1:
         for c in range(sides):  # Gram-Schmidt: what is left of the gradient keeps each side's total
             norm = _dot(solved[c], solved[c], 0, count)
@@ -374,32 +397,36 @@ def _face_round(kernel: Tile, slot: Ints, fits: Fits, state: State, free: Ints) 
                 share = _dot(solved[c], solved[other], 0, count) / norm if left[c] else 0.0
                 for k in range(count):
                     solved[other, k] -= share * solved[c, k]
-        for a in range(count - 1, -1, -1):
-            newton[a] = (gradient[a] - _dot(factor[a], newton, a + 1, count)) * (1 / np.float64(factor[a, a]))
-            direction[a] = newton[a]
-        for side in range(sides):  # or rounding would move the side's total, most where rows repeat
-            drift = 0.0
-            for a in range(count):
-                drift += direction[a] * ((members[a] >= cells) == side)
-            for a in range(count):
-                direction[a] -= drift / max(left[side], 1) * ((members[a] >= cells) == side)
-        length, hit = 1.0, -1
+        _back_substitute(factor, gradient, count, newton)
+        # Rounding would move each side's total, most where rows repeat.
+        total, second = 0.0, 0.0
         for a in range(count):
-            move = direction[a]
-            room = abs(ends[int(move > 0), a] - beta[members[a]])
-            if room < length * abs(move):
-                length, hit = room / abs(move), a
+            total, second = total + newton[a], second + newton[a] * on_second[a]
+        drift = (total - second) / max(left[0], 1)
+        extra = second / max(left[-1], 1) - drift
         for a in range(count):
-            beta[members[a]] = min(max(beta[members[a]] + length * direction[a], ends[0, a]), ends[1, a])
+            direction[a] = move = newton[a] - drift - extra * on_second[a]
+            room = ceiling[a] - now[a] if move > 0 else now[a] - floor[a]
+            haste[a] = abs(move) / (room + 1e-200)
+        most = _largest(haste[:count])
+        length = 1 / max(most, 1.0)
+        for a in range(count):
+            now[a] = -larger(-larger(now[a] + length * direction[a], floor[a]), -ceiling[a])
             gradient[a] *= 1 - length
-        if hit < 0:
+        if not most > 1:
             break
-        beta[members[hit]] = ends[int(direction[hit] > 0), hit]
+        hit = 0
+        while hit < count - 1 and haste[hit] != most:
+            hit += 1
+        beta[members[hit]] = ceiling[hit] if direction[hit] > 0 else floor[hit]
         left[members[hit] // cells] -= 1
         _remove(factor, members, count, hit, solved)
         count -= 1
-        for a in range(hit, count):
-            ends[0, a], ends[1, a] = ends[0, a + 1], ends[1, a + 1]
+        for row in (now, floor, ceiling, on_second):
+            for k in range(np.uint64(hit), np.uint64(count)):
+                row[k] = row[k + np.uint64(1)]
+    for a in range(count):
+        beta[members[a]] = now[a]
     state.counters[0].factored = count
     moved, change = np.empty(free.size, np.int64), np.empty(free.size)
     for a in range(free.size):
