@@ -25,7 +25,6 @@ from numba.extending import is_jitted
 from numba.misc.appdirs import user_cache_dir
 
 _SEAL_BYTES = hashlib.sha256().digest_size
-_CONSTANTS = (int, float, tuple, np.generic, np.dtype, np.ndarray)  # what numba bakes into machine code
 
 
 class CompileCache(NullCache):  # type: ignore[misc]
@@ -93,12 +92,21 @@ def _ingredients(module: ModuleType, seen: set[ModuleType]) -> Iterator[bytes]:
     seen.add(module)
     yield _source_of(module)
     for name, value in sorted(vars(module).items()):
-        if isinstance(value, _CONSTANTS):
-            yield name.encode() + (value.tobytes() if isinstance(value, np.ndarray) else repr(value).encode())
+        if constant := _constant(value):
+            yield name.encode() + constant
         elif is_jitted(value):
             yield from _ingredients(sys.modules[value.py_func.__module__], seen)
         elif isinstance(value, ModuleType) and value.__name__.startswith("svmfleet."):
             yield from _ingredients(value, seen)
+
+
+def _constant(value: object) -> bytes:
+    """What numba could bake into machine code. Nothing of other objects, whose text may hold an address."""
+    if isinstance(value, tuple):
+        return b",".join(map(_constant, value))
+    if isinstance(value, np.ndarray):
+        return value.tobytes() if value.dtype != object else b""
+    return repr(value).encode() if isinstance(value, int | float | np.generic | np.dtype) else b""
 
 
 @cache

@@ -15,11 +15,11 @@ import svmfleet
 
 CHECKOUT = Path(svmfleet.__file__).parent.parent
 MODULES = {
-    "constants": "FACTOR = 2",
+    "constants": "FACTOR = 2\nRULES = (1, lambda: None)",
     "callee": "from svmfleet.core.compiled import inner\n@inner\ndef plus(x):\n    return x + 1",
     "caller": (
-        "from svmfleet.core.compiled import compiled\nfrom callee import plus\nfrom constants import FACTOR\n"
-        "@compiled\ndef answer(x):\n    return FACTOR * plus(x)"
+        "from svmfleet.core.compiled import compiled\nfrom callee import plus\n"
+        "from constants import FACTOR, RULES\n@compiled\ndef answer(x):\n    return FACTOR * plus(x)"
     ),
 }
 ASK = "from caller import answer; print(answer(20), 'loaded' if answer.stats.cache_hits else 'compiled')"
@@ -53,14 +53,16 @@ def test_the_run_that_compiles_gives_the_trials_of_a_later_run_and_tells_of_it_o
         tmp_path / "t.csv", np.hstack(table(0, 300, 6)), "%.6f", ",", header="a,b,c,d,e,f,y", comments=""
     )
     tune = "-m svmfleet tune t.csv --target y --no-estimate --threads 1"
-    grid = "--search grid --param C=1,10,100,1000 --param gamma=0.03,0.3"
-    told = []
-    for out in "first", "second":
-        command = f"{tune} {grid} --out {out}".split()
-        _, errors = python(*command, cwd=tmp_path, NUMBA_CACHE_DIR=tmp_path / "cache")
-        told.append(errors.count("Compiling"))
-    assert (tmp_path / "first/trials.csv").read_text() == (tmp_path / "second/trials.csv").read_text()
-    assert told == [1, 0]
+    searches = {"grid": "--search grid --param C=1,10,100,1000 --param gamma=0.03,0.3", "auto": ""}
+    for search, options in searches.items():
+        told, trials = [], []
+        for out in f"{search}1", f"{search}2":
+            command = f"{tune} {options} --out {out}".split()
+            _, errors = python(*command, cwd=tmp_path, NUMBA_CACHE_DIR=tmp_path / "cache")
+            told.append(errors.count("Compiling"))
+            trials.append((tmp_path / out / "trials.csv").read_text())
+        assert trials[0] == trials[1]
+        assert told[1] == 0 and (told[0] == 1 or search == "auto")  # the grid may have compiled for auto too
 
 
 def test_a_damaged_file_is_compiled_again_and_replaced(ask, tmp_path):
@@ -76,7 +78,7 @@ def test_a_damaged_file_is_compiled_again_and_replaced(ask, tmp_path):
 
 def test_a_constant_or_a_callee_that_changes_in_another_module_is_noticed(ask, tmp_path):
     assert ask() == "42 compiled"
-    (tmp_path / "constants.py").write_text("FACTOR = 3")
+    (tmp_path / "constants.py").write_text(MODULES["constants"].replace("2", "3"))
     assert ask() == "63 compiled"
     (tmp_path / "callee.py").write_text(MODULES["callee"].replace("+ 1", "+ 2"))
     assert ask() == "66 compiled"
