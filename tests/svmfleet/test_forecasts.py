@@ -122,7 +122,8 @@ def test_intervals_follow_the_size_of_the_recent_changes(walk):
     frame, result = walk
     restless = frame.assign(y=100 + (noise(500) * np.where(frame.t < 465, 1, 4)).cumsum())
     calm, wide = (np.subtract(*result.model.intervals(history)) for history in (frame, restless))
-    assert wide / calm == pytest.approx(np.full(9, 4))
+    assert (wide / calm)[:3] == pytest.approx([4, 4, 4])
+    assert 2 < (wide / calm)[-1] < (wide / calm)[3] < 4  # further steps look further back
 
 
 def test_the_report_draws_each_series_against_its_dates():

@@ -65,17 +65,22 @@ class Origins(Struct, frozen=True, eq=False, dict=True):
 
     def unrest(self) -> Floats:
         """(origins, outputs): the size of the recent surprises, in scales. Errors grow with it."""
-        forecast, ratio = self.forecast, np.ones_like(self._level)
+        forecast = self.forecast
+        ratio = np.ones((len(self.places), len(self.targets), len(self._steps)))
+        # A restless spell passes, so the further the step, the more of the past counts.
+        spans = np.minimum(forecast.recent * np.sqrt(self._steps).astype(np.int64), forecast.window)
+        counts, count_of_step = np.unique(spans, return_inverse=True)
 
         def size(track: Track) -> Floats:
-            surprises, places = track.surprises(), self.places[:, None]
-            usual = surprises.mean(places, forecast.window)
-            return np.maximum(surprises.mean(places, forecast.recent), _LEAST_UNREST * usual)
+            surprises = track.surprises()
+            recent = np.column_stack([surprises.mean(self.places, count) for count in counts.tolist()])
+            usual = surprises.mean(self.places[:, None], forecast.window)
+            return np.maximum(recent, _LEAST_UNREST * usual)[:, count_of_step]
 
         if forecast.recent:
             sizes = self._each(size)
             np.divide(sizes, self.scale, out=ratio, where=(sizes > 0) & (self.scale > 0))
-        return np.repeat(ratio[:, :, 0], len(self._steps), axis=1)
+        return ratio.reshape(len(ratio), len(self.targets) * len(self._steps))
 
     @cached_property
     def scale(self) -> Floats:
