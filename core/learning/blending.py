@@ -22,6 +22,8 @@ _REWEIGHTINGS = 4
 
 def weigh_values(errors: Floats, trust: Floats, charges: Floats, most: int, absolute: bool) -> Floats:
     """Weights that add up to 1, for errors (members, rows). `charges` is each member's freedom ÷ rows."""
+    if not errors.size:  # the target is blank in every judged row, so the first member takes it
+        return np.eye(len(errors))[0, :]
     errors = errors / (np.abs(errors).max(initial=0) or 1.0)
     squares = (errors**2).mean(axis=0) + 1e-300
     errors *= np.exp(np.minimum(_CHARGE * charges, 5))[:, None]

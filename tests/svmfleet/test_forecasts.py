@@ -152,3 +152,10 @@ def test_intervals_hold_in_the_worst_of_the_held_out_periods(walk):
     sizes = np.tile(np.arange(100.0), 3) * np.repeat([1, 5, 2], 100)
     for own in residuals(origins, sizes[:, None] * origins.unrest()):
         assert own == pytest.approx(5 * np.arange(100).repeat(3))
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_three_years_give_a_fourth_though_no_fold_can_judge_its_last_month():
+    history = shops(36).query("shop == 'mid'")
+    model = svmfleet.tune(history, horizon=12, **QUICK | {"effort": "normal"}).model
+    assert model.predict(history) == pytest.approx(300 * SEASON[36:48], rel=0.1)
