@@ -15,7 +15,7 @@ import click
 import numpy as np
 
 import svmfleet
-from tests.lab import Lab
+from tests.lab import Lab, until
 
 OLD_PROCESSOR = "env NUMBA_CPU_NAME=nehalem NUMBA_CPU_FEATURES= NPY_ENABLE_CPU_FEATURES=X86_V2"
 LIMIT = 0.1  # of the model's own error
@@ -42,7 +42,8 @@ def main(runs, other, options):
         subprocess.run(tune, check=True, capture_output=True)
         lab.start_master()
         lab.start_worker(python=shlex.split(other))
-        lab.await_workers(1)
+        until(lambda: lab.client.workers() or not lab.living, 900)  # it compiles the solver first
+        assert lab.living, lab.log("w0")
         distances = []
         for run in range(runs):
             if run == 1:  # the other kind does the first run alone

@@ -51,6 +51,10 @@ fi
 case $action in
 pytest) cd "$folder/clone" && "${windows[@]}" -m pytest "$@" ;;
 svmfleet) "${windows[@]}" -m svmfleet "$@" ;;
-job) cd "$checkout" && python -m tests.lab.mixed --other "${windows[*]}" -- "$@" ;;
+job)
+    # Windows Python under Wine cannot start with a file for its standard error, so that goes through a pipe.
+    worker="bash -c '\"\$@\" </dev/null |& cat >&2' worker ${windows[*]@Q}"
+    cd "$checkout" && python -m tests.lab.mixed --runs 3 --other "$worker" -- "$@"
+    ;;
 *) echo "Say pytest, job or svmfleet." >&2 && exit 2 ;;
 esac
