@@ -125,7 +125,8 @@ def test_a_busy_strategy_stalls_no_other_job(lab):
 
 
 def test_a_job_of_millions_of_tasks_takes_little_memory_and_ends_when_cancelled(lab, tmp_path):
-    master = psutil.Process(lab.master.pid)
+    started = psutil.Process(lab.master.pid)
+    master = [started, *started.children(recursive=True)][-1]  # on Windows, the first is only a launcher
     before = master.memory_info().rss
     job = lab.submit_stub(branches=4096, tasks=8192, until=tmp_path / "never")
     until(lambda: lab.client.status(job).running)
