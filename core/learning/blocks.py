@@ -1,7 +1,5 @@
 """The blocks of rows that a kernel is learned on: random ones, and neighbourhoods, for finer detail."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from svmfleet.core.data import Floats, Ints
@@ -9,6 +7,7 @@ from svmfleet.core.learning.columns import Columns
 from svmfleet.core.learning.likelihood import Block
 from svmfleet.core.targets import Training
 
+_CHOICE = 6  # neighbourhoods found for each one taken
 _POWER_STEPS = 3
 _AXIS_ROWS = 2000
 
@@ -40,22 +39,35 @@ class Evidence:
         self.rows = max((len(rows) for _, rows in self._views), default=0)
 
     def at_random(self, size: int) -> list[Block]:
-        return self._blocks(lambda rows: [rows[:size]])
+        return [self._block(targets, rows[:size]) for targets, rows in self._views if len(rows) > 1]
 
     def nearby(self, points: Floats, size: int, count: int) -> list[Block]:
-        each = -(-count // len(self._views))
-        return self._blocks(lambda rows: neighbourhoods(points, rows, size, each, self._rng))
-
-    def _blocks(self, draw: Callable[[Ints], list[Ints]]) -> list[Block]:
-        return [
-            self._block(targets, some)
-            for targets, rows in self._views
-            for some in draw(rows)
-            if len(some) > 1
-        ]
+        """Of a large table, those whose targets vary more are likelier: flat ones hold none of the error."""
+        blocks, each = [], -(-count // len(self._views))
+        for targets, rows in self._views:
+            found = [
+                some
+                for some in neighbourhoods(points, rows, size, _CHOICE * each, self._rng)
+                if len(some) > 1
+            ]
+            if len(found) > each:
+                spreads = (
+                    np.array([self._goals[np.ix_(targets, some)].var(axis=1).sum() for some in found]) ** 0.5
+                    + 1e-9
+                )
+                found = [
+                    found[n]
+                    for n in self._rng.choice(len(found), each, replace=False, p=spreads / spreads.sum())
+                ]
+            blocks += [self._block(targets, some) for some in found]
+        return blocks
 
     def _block(self, targets: Ints, rows: Ints) -> Block:
-        points, ranks, goals = self._columns.points[rows], self._columns.ranks, self._goals[targets][:, rows]
+        points, ranks, goals = (
+            self._columns.points[rows],
+            self._columns.ranks,
+            self._goals[np.ix_(targets, rows)],
+        )
         group = None if self._group is None else self._group[rows]
         return Block(
             columns=points - points.mean(axis=0),

@@ -13,7 +13,7 @@ from svmfleet.core.jobs.job import Job
 from svmfleet.core.learning.fits import in_cells
 from svmfleet.core.model_kinds import MODELS
 from svmfleet.core.search.auto.evolve import EVOLVED, evolve
-from svmfleet.core.search.auto.recipes import EFFORTS, OWN_KINDS, SMALL_KINDS, Pantry
+from svmfleet.core.search.auto.recipes import EFFORTS, OWN_KINDS, Pantry
 from svmfleet.core.search.judge import MOST_FOLDS, Contender, Judge, Verdict
 from svmfleet.core.search.ranges import some_rows
 from svmfleet.core.search.registry import MAX_BUDGET
@@ -83,7 +83,7 @@ class _Search:
         job, reach, everything = self._job, self.reach, self._study.problem.targets
         kinds = reach.class_kinds if self._data.classes else reach.kinds
         if self.large:
-            kinds = tuple(kind for kind in kinds if kind not in SMALL_KINDS)
+            kinds = reach.large_kinds
         if self.large and reach.large_members > 1 and fold_kind(self._data).forward:
             kinds += ("linear",)  # later times drift from the training rows, where a curved kernel fades
         groups = [(everything, kinds)]
@@ -95,8 +95,8 @@ class _Search:
             ]
         ranked = []
         for targets, own in groups:
-            named = list(self.pantry.candidates(own, targets, reach.blocks).items())
-            for place, (candidate, name) in enumerate(named[: reach.large_kinds if self.large else None]):
+            named = self.pantry.candidates(own, targets, reach.blocks).items()
+            for place, (candidate, name) in enumerate(named):
                 ranked.append((place if job.outputs else 0, Entry(candidate, targets, name)))
         entries, left = [], job.budget or MAX_BUDGET
         if job.outputs == "separate":  # as with any search, each target has the budget

@@ -20,7 +20,7 @@ class Reach:
 
     kinds: tuple[str, ...]  # of member, the most useful first
     class_kinds: tuple[str, ...]
-    large_kinds: int  # of those, a table in cells gets this many
+    large_kinds: tuple[str, ...]  # for a table in cells
     members: int  # the most in a target's blend
     large_members: int
     exact_rows: int  # a table with more is fitted in cells
@@ -35,12 +35,13 @@ class Reach:
 
 
 _FOR_VALUES = "mixed", "whitened", "one width", "linear", "root", "whitened root", "log", "unskewed", "robust"
+_FOR_CELLS = "mixed", "whitened", "root", "unskewed", "smooth"
 _FOR_CLASSES = "rough", "one width", "linear", "robust", "whitened", "unskewed"
 EFFORTS: dict[Effort, Reach] = {
     "quick": Reach(
         kinds=("rough",),
         class_kinds=("rough",),
-        large_kinds=1,
+        large_kinds=("rough",),
         members=1,
         large_members=1,
         exact_rows=2000,
@@ -51,9 +52,9 @@ EFFORTS: dict[Effort, Reach] = {
     "normal": Reach(
         kinds=_FOR_VALUES,
         class_kinds=_FOR_CLASSES,
-        large_kinds=4,
+        large_kinds=_FOR_CELLS,
         members=5,
-        large_members=2,
+        large_members=4,
         exact_rows=2500,
         pilot_rows=20_000,
         cells=(400, 800, 1200),
@@ -63,7 +64,7 @@ EFFORTS: dict[Effort, Reach] = {
     "thorough": Reach(
         kinds=_FOR_VALUES,
         class_kinds=_FOR_CLASSES,
-        large_kinds=9,
+        large_kinds=(*_FOR_CELLS, "whitened root", "log"),
         members=6,
         large_members=5,
         exact_rows=4000,
@@ -75,7 +76,6 @@ EFFORTS: dict[Effort, Reach] = {
         committees=True,
     ),
 }
-SMALL_KINDS = "linear", "robust", "one width"  # that need few rows, or the whole table in one fit
 OWN_KINDS = "mixed", "whitened", "root"  # those that a target gets for itself
 
 
@@ -91,6 +91,7 @@ KINDS = {
     "rough": Kind(_ROUGH),
     "whitened": Kind(_WHITENED),
     "mixed": Kind(Recipe(rough=True, mixed=16)),
+    "smooth": Kind(Recipe(mixed=16)),
     "linear": Kind(Recipe(curved=False, widths=False, block=512)),
     "one width": Kind(Recipe(rough=True, widths=False)),
     "root": Kind(_ROUGH, power=0.5),
