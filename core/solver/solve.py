@@ -18,7 +18,8 @@ _FACE = 1536  # the most variables in a face step
 
 
 def step_limit(variables: int) -> int:
-    return 200_000 + 1_000 * variables
+    """Past one block a step sees only some of the variables, so more are needed."""
+    return 200_000 + 1_000 * variables + 2_000 * max(variables - BLOCK, 0)
 
 
 def _shapes(rows: int, cells: int) -> tuple[tuple[int, int], tuple[int, int]]:
