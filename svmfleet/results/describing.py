@@ -81,6 +81,11 @@ def linear_wins(request: Request, errors: dict[str, Errors]) -> str | None:
     name = metric.replace("-", "_")
     if not all(name in own.baselines["linear"] for own in errors.values()) or name == "r2":
         name, metric = ("accuracy", "accuracy") if classes else ("rmse", "rmse")
+    if name == "accuracy" and all(
+        "log_loss" in own.figures and own.figures[name] <= own.baselines["constant"][name]
+        for own in errors.values()
+    ):  # a class is too rare for accuracy to tell models apart
+        name, metric = "log_loss", "log-loss"
     sign, won = -1 if METRICS[metric].higher_is_better else 1, []
     for target, own in errors.items():
         linear, others = own.baselines["linear"][name], (own.figures[name], own.baselines["constant"][name])

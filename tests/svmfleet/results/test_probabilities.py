@@ -167,3 +167,9 @@ def test_the_report_s_curve_and_thresholds_are_those_of_the_held_out_rows(tuned)
     assert line[3] == f"{metrics.recall_score(rows.y == 'fault', rows.y_probability_fault >= 0.1):.1%}"
     dots = drawn["Calibration: test rows"].charts[0].traces[-1]
     assert sum(dots["customdata"]) == 1000 and dots["y"][0] == pytest.approx(dots["x"][0], abs=0.02)
+
+
+def test_logistic_regression_wins_by_log_loss_where_accuracy_cannot_tell():
+    spiky = {"search": "grid", "params": {"C": 1, "gamma": 100}, "threads": 1}
+    notes = svmfleet.tune(faults(300, 0)[0], target="y", **spiky).notes
+    assert notes[0].startswith("Logistic regression does better") and "log loss" in notes[0]
