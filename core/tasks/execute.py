@@ -1,5 +1,6 @@
 """Runs a task."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -72,6 +73,7 @@ def _learn(context: Context, task: Learn) -> Learned:
     assert recipe is not None
     inputs = inputs_of(context, task.split, candidate)
     training = targets_of(context, task.split, task.problem, candidate, inputs.train).training
+    training = replace(training, weight=training.weight * training.cost(candidate) / candidate.C)
     columns = Columns(recipe, inputs.transform, inputs.points)
     group = None if data.group is None else data.group[inputs.train]
     evidence = Evidence(columns, training, group, np.random.default_rng((task.split.seed, recipe.draw)))

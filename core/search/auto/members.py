@@ -25,7 +25,7 @@ from svmfleet.core.tasks.types import Learn, Learned, Study, Within
 _LEARNING_ROWS = 30_000  # of a large table, neighbourhoods are found among this many
 _SMO_TOLERANCE = 1e-2
 _LEAST_TUBE = 0.02  # under it the noise is so low that least squares does as well, far sooner
-_RECENCY = ((0.2, 1.0), (0.02, 4.0))  # the oldest row's weight, and the power by which weights rise
+_RECENCY = (1.0, 1.0), (0.1, 1.0), (0.01, 4.0)  # the oldest row's weight, and the power by which it rises
 _GAINS = (0.003, 0.015)  # of the error, by which cells twice as large must gain to earn each further size
 
 
@@ -97,7 +97,9 @@ class _Search:
         for targets, own in groups:
             named = self.pantry.candidates(own, targets, reach.blocks).items()
             for place, (candidate, name) in enumerate(named):
-                ranked.append((place if job.outputs else 0, Entry(candidate, targets, name)))
+                for oldest, power in _RECENCY[: None if job.recency else 1]:
+                    weighted = structs.replace(candidate, oldest_weight=oldest, weight_power=power)
+                    ranked.append((place if job.outputs else 0, Entry(weighted, targets, name)))
         entries, left = [], job.budget or MAX_BUDGET
         if job.outputs == "separate":  # as with any search, each target has the budget
             left *= len(everything)
@@ -147,9 +149,6 @@ class _Search:
         yield candidate
         if fold_kind(self._data).forward or (len(targets) > self.reach.own_kernels > 0 and not self.large):
             yield structs.replace(candidate, C=candidate.C / 8)
-        if self._job.recency:
-            for oldest, power in _RECENCY:
-                yield structs.replace(candidate, oldest_weight=oldest, weight_power=power)
 
     def sized(
         self, verdict: Verdict, contenders: Sequence[Contender], spare: bool

@@ -72,13 +72,13 @@ def test_a_table_without_noise(noise):
     assert error(search(Dataset(X, smooth(X) + noise * NOISE[:, :1]), estimate=True), NEW, smooth(NEW)) < 0.01
 
 
-@pytest.mark.parametrize("keep", ["left out", "model"])
+@pytest.mark.parametrize("keep", [("left out", "values"), ("model",)], ids=["when judged", "on all rows"])
 def test_a_member_that_fails_drops_out(keep):
     data, workspace = Dataset(X, smooth(X) + NOISE[:, :1]), Workspace(2**28, 1)
     heaviest = search(data).best[0].candidate
 
     def failing(task):
-        if isinstance(task, Fit) and task.keep == keep and task.candidate.described() == heaviest:
+        if isinstance(task, Fit) and task.keep in keep and task.candidate.described() == heaviest:
             return Fitted("stalled")
         return execute(task, data, workspace, Control())
 
