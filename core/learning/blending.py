@@ -16,17 +16,35 @@ _SPREAD = 0.3  # shares the weight among members that are nearly as good
 _CLASS_SPREAD = 0.05
 _OFFSET_DEVIATION = 5.0  # of the prior on a class's offset, which keeps that of an absent class finite
 _TAMED = 1.5  # times the usual error: a row that all members miss by more counts no more for it
+_LEAST_MISFIT, _MISFIT_CHARGE = 0.3, 4.0  # in log likelihood a row: past the first, a scale is plainly wrong
 _LEAST_SHARE = 0.04
 _REWEIGHTINGS = 4
 
 
-def weigh_values(errors: Floats, trust: Floats, charges: Floats, most: int, absolute: bool) -> Floats:
-    """Weights that add up to 1, for errors (members, rows). `charges` is each member's freedom ÷ rows."""
+def handicaps(y: Floats, predicted: Floats, powers: Floats, charges: Floats) -> Floats:
+    """The log of the factor by which each member's errors are taken to be larger than they look.
+
+    `charges` is each one's freedom ÷ rows. A member that fits a skewed target on the wrong scale can match
+    its few largest values by luck. So scales are compared by Box and Cox's likelihood, where all rows count.
+    """
+    handicap = _CHARGE * charges
+    if not (y.size and y.min() > 0 and np.ptp(powers)):
+        return handicap
+    misfits, typical = handicap.copy(), np.exp(np.log(y).mean())
+    for n, (own, power) in enumerate(zip(np.maximum(predicted, y.min()) / typical, powers, strict=True)):
+        errors = (own**power - (y / typical) ** power) / power if power else np.log(own * typical / y)
+        misfits[n] += np.log((errors**2).mean() + 1e-300) / 2
+    of_scale = np.array([misfits[powers == power].min() for power in powers]) - misfits.min()
+    return handicap + _MISFIT_CHARGE * np.maximum(of_scale - _LEAST_MISFIT, 0)
+
+
+def weigh_values(errors: Floats, trust: Floats, handicap: Floats, most: int, absolute: bool) -> Floats:
+    """Weights that add up to 1, for errors (members, rows)."""
     if not errors.size:  # the target is blank in every judged row, so the first member takes it
         return np.eye(len(errors))[0, :]
     errors = errors / (np.abs(errors).max(initial=0) or 1.0)
     squares = (errors**2).mean(axis=0) + 1e-300
-    errors *= np.exp(np.minimum(_CHARGE * charges, 5))[:, None]
+    errors *= np.exp(np.minimum(handicap, 5))[:, None]
     weights = _least_squares(errors, trust * np.minimum(_TAMED**2 * squares.mean() / squares, 1), most)
     for _ in range(_REWEIGHTINGS * absolute):
         # Least squares with these weights is least absolute error.

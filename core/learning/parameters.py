@@ -14,7 +14,14 @@ from svmfleet.core.learning.likelihood import Weights
 NOISE, GROUP_NOISE, SMOOTH, ROUGH, TREND, ADDITIVE = range(6)
 # For each of those: where its prior is centred, the prior's deviation, and the least and the most it may be.
 _WHOLE = np.array(
-    [(-3, 4, -18, 5), (-3, 2, -14, 5), (-1, 1.5, -7, 4), (-1.5, 1.5, -7, 4), (0, 1.5, -7, 6), (-1.5, 2, -7, 4)]
+    [
+        (-3, 4, -18, 5),
+        (-3, 2, -14, 5),
+        (-1, 1.5, -7, 4),
+        (-1.5, 1.5, -7, 4),
+        (0, 1.5, -7, 6),
+        (-1.5, 2, -7, 4),
+    ]
 )
 _FARTHEST = 7.0  # for a column's log
 _STUDENT = 3.0  # degrees of freedom of its prior, whose long tails let a few columns stand out

@@ -12,7 +12,7 @@ from svmfleet.core.candidate import TOLERANCE, Candidate, Status, Trial
 from svmfleet.core.classes import class_scores
 from svmfleet.core.data import Dataset, Floats, Ints
 from svmfleet.core.folds import Cut, Sides, cut_rows, fold_count, fold_kind, left_out_labels
-from svmfleet.core.learning.blending import weigh_classes, weigh_values
+from svmfleet.core.learning.blending import handicaps, weigh_classes, weigh_values
 from svmfleet.core.learning.fits import finite_values, fit_values, in_cells
 from svmfleet.core.metrics import METRICS, Reference, mean_of_known
 from svmfleet.core.model_kinds import MODELS, is_paired
@@ -241,7 +241,14 @@ class Judge:
         errors = np.array([self._errors(outputs, c.trial.targets, some)[known] for c, outputs in able])
         trust = np.broadcast_to(self._trust[:, None], known.shape)[known]
         charges = np.array([self._charge(contender) for contender, _ in able])
-        return weigh_values(errors, trust, charges, most, absolute=self._study.metric == "mae")
+        powers = np.array([contender.trial.candidate.preprocessing.target_power for contender, _ in able])
+        by_target = []
+        for target, rows in zip(some, known.T, strict=True):
+            predicted = np.array([outputs[rows, c.trial.targets.index(target)] for c, outputs in able])
+            by_target.append(handicaps(self._y[rows, target], predicted, powers, charges))
+        return weigh_values(
+            errors, trust, np.mean(by_target, axis=0), most, absolute=self._study.metric == "mae"
+        )
 
     def _for_classes(self, scores: Floats, freedom: Floats, most: int) -> tuple[Floats, Blend]:
         """The weights, and the rest of the blend. The likeliest class wins, unless rare ones count more."""

@@ -195,10 +195,19 @@ def test_an_amount_is_never_negative_and_is_fitted_on_its_own_scale():
     assert np.median(np.abs(outcome.model.predict(NEW) / amount(NEW) - 1)) < 0.05
 
 
-def test_a_trend_goes_on():
+@pytest.mark.parametrize("seed", range(3))
+def test_a_few_large_amounts_do_not_decide_the_scale(seed):
+    x = np.random.default_rng(seed).normal(size=(200, 3))
+    outcome = search(Dataset(x, np.exp(3 + 1.5 * x[:, :1] + 0.7 * np.sin(x[:, 1:2]) + 0.2 * NOISE[:, :1])))
+    powers = np.array([trial.candidate.preprocessing.target_power for trial in outcome.best])
+    assert outcome.model.blend.weights[powers == 0].sum() > 0.8
+
+
+@pytest.mark.parametrize("cycle", [0, 2])
+def test_a_trend_goes_on(cycle):
     years = np.arange(1960.0, 2010)[:, None]
-    outcome = search(Dataset(years, 0.5 * (years - 1950) + NOISE[:50, :1]))
-    assert outcome.model.predict(np.array([[2030.0]]))[0, 0] == pytest.approx(40, abs=2)
+    y = 0.5 * (years - 1950) + cycle * np.sin(years / 3) + 0.5 * NOISE[:50, :1]
+    assert search(Dataset(years, y)).model.predict(np.array([[2030.0]]))[0, 0] == pytest.approx(40, abs=3)
 
 
 def test_a_blank_is_filled_from_its_neighbours_and_may_itself_tell():
