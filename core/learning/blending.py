@@ -1,7 +1,7 @@
 """Weights for members, from what each predicted for rows that it was not fitted on.
 
 Those predictions have seen the learning of the kernel, so they flatter a member by its `freedom`, the number
-of parameters learned. It is charged for them, as in Akaike's criterion.
+of parameters learned. It is charged for them, as in generalised cross-validation.
 """
 
 from collections.abc import Callable
@@ -11,7 +11,7 @@ import numpy as np
 from svmfleet.core.blend import Calibration, softmax
 from svmfleet.core.data import Floats, Ints
 
-_CHARGE = 1.5  # the log of a member's error grows by this × its freedom ÷ the rows
+_CHARGE = 1.75  # a member's error is divided by (1 − its freedom ÷ the rows) to this power
 _SPREAD = 0.3  # shares the weight among members that are nearly as good
 _CLASS_SPREAD = 0.05
 _OFFSET_DEVIATION = 5.0  # of the prior on a class's offset, which keeps that of an absent class finite
@@ -27,7 +27,7 @@ def handicaps(y: Floats, predicted: Floats, powers: Floats, charges: Floats) -> 
     `charges` is each one's freedom ÷ rows. A member that fits a skewed target on the wrong scale can match
     its few largest values by luck. So scales are compared by Box and Cox's likelihood, where all rows count.
     """
-    handicap = _CHARGE * charges
+    handicap: Floats = -_CHARGE * np.log1p(-np.minimum(charges, 0.9))
     if not (y.size and y.min() > 0 and np.ptp(powers)):
         return handicap
     misfits, typical = handicap.copy(), np.exp(np.log(y).mean())
@@ -35,7 +35,8 @@ def handicaps(y: Floats, predicted: Floats, powers: Floats, charges: Floats) -> 
         errors = (own**power - (y / typical) ** power) / power if power else np.log(own * typical / y)
         misfits[n] += np.log((errors**2).mean() + 1e-300) / 2
     of_scale = np.array([misfits[powers == power].min() for power in powers]) - misfits.min()
-    return handicap + _MISFIT_CHARGE * np.maximum(of_scale - _LEAST_MISFIT, 0)
+    handicap += _MISFIT_CHARGE * np.maximum(of_scale - _LEAST_MISFIT, 0)
+    return handicap
 
 
 def weigh_values(errors: Floats, trust: Floats, handicap: Floats, most: int, absolute: bool) -> Floats:

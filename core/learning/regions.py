@@ -58,4 +58,5 @@ class Membership:
         own = int(offered.searchsorted(((cell << _MARGIN_BITS) + 1) << _ROW_BITS))
         if own > self._size:
             offered = offered[np.arange(self._size) * own // self._size]
-        return offered[: self._size] & (2**_ROW_BITS - 1)
+        rows: Ints = offered[: self._size] & (2**_ROW_BITS - 1)
+        return rows

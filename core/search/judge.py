@@ -117,10 +117,11 @@ class Judge:
         )
         return self._scored(Contender(trial, outputs, freedom))
 
-    def committee(self, whole: Contender, by_fold: Sequence[Contender]) -> Contender:
+    def committee(self, whole: Contender, by_fold: Sequence[Contender], joined: bool) -> Contender:
         """One recipe's kernels: that of all the rows, and those of each fold's training rows.
 
-        Each row is judged by the kernel that never saw it, so nothing flatters the committee.
+        Each row is judged by the kernel that never saw it, so nothing flatters it. Unless they are `joined`
+        in the blend, the first goes on alone.
         """
         if whole.outputs is None:
             return whole
@@ -130,7 +131,9 @@ class Judge:
                 return Contender(contender.trial, None)
             places = self._rows.searchsorted(fold.validation)
             outputs[places] = contender.outputs[places]
-        return self._scored(Contender(whole.trial, outputs, 0, tuple(c.trial.candidate for c in by_fold)))
+        return self._scored(
+            Contender(whole.trial, outputs, 0, tuple(c.trial.candidate for c in by_fold) * joined)
+        )
 
     def _scored(self, contender: Contender) -> Contender:
         trial, outputs = contender.trial, contender.outputs

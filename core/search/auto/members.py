@@ -23,6 +23,7 @@ from svmfleet.core.tasks.excerpts import EXCERPT, evenly, excerpt, rows_in_a_tas
 from svmfleet.core.tasks.types import Learn, Learned, Study, Within
 
 _LEARNING_ROWS = 30_000  # of a large table, neighbourhoods are found among this many
+_FEW_ROWS = 150  # a kernel can learn so few by heart, so it is judged on rows that it never saw
 _SMO_TOLERANCE = 1e-2
 _LEAST_TUBE = 0.02  # under it the noise is so low that least squares does as well, far sooner
 _RECENCY = (1.0, 1.0), (0.1, 1.0), (0.01, 4.0)  # the oldest row's weight, and the power by which it rises
@@ -68,6 +69,7 @@ class _Search:
         base = study.space.base
         if job.cells is None:
             base = structs.replace(base, cells=self.reach.cells[0] * (len(rows) > self.reach.exact_rows))
+        self._small = len(rows) <= _FEW_ROWS
         self.large = in_cells(base, len(rows))
         sample = max(self.reach.pilot_rows, 8 * base.cells) if self.large else 0
         self.judge = Judge(data, study, rows, closed=not self.large, sample=sample)
@@ -82,6 +84,8 @@ class _Search:
         """As many as the budget allows, the most useful first."""
         job, reach, everything = self._job, self.reach, self._study.problem.targets
         kinds = reach.class_kinds if self._data.classes else reach.kinds
+        if self._small:
+            kinds += ("one width",)
         if self.large:
             kinds = reach.large_kinds
         if self.large and reach.large_members > 1 and fold_kind(self._data).forward:
@@ -114,13 +118,16 @@ class _Search:
         """A contender a variant. If `essential`, a kernel that was learned in time is judged after it."""
         judge = self.judge
         folds = (
-            judge.folds if self.reach.committees and judge.closed and len(judge.folds) <= MOST_FOLDS else []
+            judge.folds
+            if (self.reach.committees or self._small) and judge.closed and len(judge.folds) <= MOST_FOLDS
+            else []
         )
         splits = [self._study.scope, *(fold.split for fold in folds)]
         contenders, *by_fold = yield from gather(self._learned(entry, split, essential) for split in splits)
         if by_fold and all(len(some) == len(contenders) for some in by_fold):
             contenders = [
-                judge.committee(whole, own) for whole, *own in zip(contenders, *by_fold, strict=True)
+                judge.committee(whole, own, self.reach.committees)
+                for whole, *own in zip(contenders, *by_fold, strict=True)
             ]
         yield progress(self._data, self._study, entry.targets, [c.trial for c in contenders], share)
         return contenders
