@@ -33,11 +33,6 @@ $(VENV)/.run: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --disable-pip-version-check -e .
 	@touch $@
 
-$(VENV)/.test $(VENV)/.# The solver's tests again, compiled for the plainest processor of this family, which rounds differently.
-test-generic: $(VENV)/.test
-	NUMBA_CPU_NAME=generic $(BIN)/python -m pytest -q -n auto tests/core/solver tests/core/tasks \
-		tests/core/test_models.py tests/svmfleet/estimators/test_machines.py $(ARGS)
-
-lint: $(VENV)/.%: pyproject.toml | $(BIN)/pip
+$(VENV)/.test $(VENV)/.lint: $(VENV)/.%: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --disable-pip-version-check -e ".[$*]"
 	@touch $@

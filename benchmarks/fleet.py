@@ -27,8 +27,10 @@ _BUDGETS = {"bfs": 260, "ga": 260, "grid": 2400}  # over 20 s on one thread
 
 
 def run(data: Path) -> Iterator[Row]:
-    for search in _BUDGETS:
-        yield speed_up(data, search)
+    yield from default_jobs(data)
+    for search, budget in _BUDGETS.items():
+        options = "--target=Y1,Y2", f"--search={search}", f"--budget={budget}", "--no-estimate"
+        yield speed_up(f"{search} on enb", data / "enb.arff", *options)
     yield empty_tasks()
     yield thread_overhead()
     yield master_memory()
@@ -36,20 +38,23 @@ def run(data: Path) -> Iterator[Row]:
     yield from many_cells()
 
 
-def speed_up(data: Path, search: str) -> Row:
+def default_jobs(data: Path) -> Iterator[Row]:
+    yield speed_up("the default on enb", data / "enb.arff", "--target=Y1,Y2")
+    yield speed_up("the default on protein, in cells", data / "protein.train.csv", "--target=y")
+
+
+def speed_up(name: str, *job: object) -> Row:
     """Two runs side by side show what two cores can give here; half their time is the ideal for one job."""
-    options = [str(data / "enb.arff"), "--target=Y1,Y2", f"--search={search}", f"--budget={_BUDGETS[search]}"]
-    options += ["--no-estimate", "--json", "--out"]
+    options = [*map(str, job), "--no-report", "--json", "--out"]
     with _lab(stubs=False) as lab, ThreadPoolExecutor(2) as pair:
         tune = [sys.executable, "-m", "svmfleet", "tune", "--threads=1", *options]
         runs = pair.map(lambda out: subprocess.run([*tune, lab.folder / out], capture_output=True), "ab")
-        alone = [json.loads(done.stdout)["seconds"]["search"] for done in runs]
-        fleet = json.loads(lab.command("submit", *options, lab.folder / "c").stdout)["seconds"]["search"]
-        same = len({(lab.folder / out / "trials.csv").read_bytes() for out in "abc"}) == 1
-    note = f"one run takes {min(alone):.0f} s; {'the same' if same else 'OTHER'} trials"
-    return Row(
-        f"{search} on enb, two workers", fleet, sum(alone) / 4, "half of two independent runs", note=note
-    )
+        alone = [json.loads(done.stdout)["seconds"]["total"] for done in runs]
+        lab.command("submit", *options, lab.folder / "warm", "--seed=1")  # the workers load their code
+        fleet = json.loads(lab.command("submit", *options, lab.folder / "c").stdout)["seconds"]["total"]
+        same = len({(lab.folder / out / "model.svmf").read_bytes() for out in "abc"}) == 1
+    note = f"one run takes {min(alone):.0f} s; {'the same' if same else 'ANOTHER'} model"
+    return Row(f"{name}, two workers", fleet, sum(alone) / 4, "half of two independent runs", note=note)
 
 
 def empty_tasks() -> Row:

@@ -16,6 +16,7 @@ from typing import Any
 
 import click
 
+from benchmarks.datasets import friedman
 from benchmarks.harness import Row
 from svmfleet.cli.flags import option_flags, read_options
 from svmfleet.core.data import Dataset
@@ -114,6 +115,12 @@ def run(data: Path) -> Iterator[Row]:
         (fleet,) = speed_ups(options, [threads])
         name = f"concrete, {effort}, replayed on {threads} threads"
         yield Row(name, fleet.seconds, fleet.seconds * fleet.speed_up, "one thread")
+    recording = record(Job(any_model=True, blend=True), Dataset(*friedman(10**6)))
+    fleet = replay(recording, 64)
+    note = f"with a master's link of 1 Gb/s, {replay(recording, 64, 1).speed_up:.1f}"
+    yield Row(
+        "a million rows, replayed on 64 threads", fleet.seconds, recording.seconds, "one thread", note=note
+    )
 
 
 def _cpu_seconds(call: Callable[[], None]) -> float:

@@ -37,11 +37,14 @@ def cluster():
         yield cluster
 
 
-def test_threads_and_dask_give_the_same_outcome(cluster, tmp_path):
+@pytest.mark.parametrize(
+    "job", [JOB, Job(any_model=True, blend=True, cells=45, folds=2)], ids=["bfs", "cells"]
+)
+def test_threads_and_dask_give_the_same_outcome(cluster, tmp_path, job):
     stages = []
-    alone = run_job(JOB, DATA, Local(1))
-    assert fingerprint(run_job(JOB, DATA, Local(3)).outcome) == fingerprint(alone.outcome)
-    on_dask = run_job(JOB, DATA, Dask(cluster.scheduler_address, tmp_path / "journal"), b"", stages.append)
+    alone = run_job(job, DATA, Local(1))
+    assert fingerprint(run_job(job, DATA, Local(3)).outcome) == fingerprint(alone.outcome)
+    on_dask = run_job(job, DATA, Dask(cluster.scheduler_address, tmp_path / "journal"), b"", stages.append)
     assert fingerprint(on_dask.outcome) == fingerprint(alone.outcome)
     assert stages[-1].stage == "finish"
     assert 0 < alone.seconds.search <= alone.seconds.total
