@@ -7,7 +7,7 @@ from msgspec import inspect
 
 from svmfleet.core.errors import InputError
 from svmfleet.core.kernels import KERNELS
-from svmfleet.core.metrics import METRICS
+from svmfleet.core.metrics import metric_names
 from svmfleet.core.search.registry import SEARCHES
 from svmfleet.options.definitions import Options, describe, make_options
 from svmfleet.tables.options import ReadOptions, TableOptions
@@ -23,11 +23,12 @@ _KINDS: dict[type, str] = {
     inspect.FloatType: "number",
     inspect.VarTupleType: "list",
 }
+# Options that name an entry of a table.
 _NAMED: dict[str, Iterable[str]] = {
     "kernel": KERNELS,
-    "metric": METRICS,
+    "metric": (*metric_names(classes=False), *metric_names(classes=True)),
     "search": ("auto", *SEARCHES),
-}  # options that name an entry of a table
+}
 
 # Where an option's own words do not read well on a page.
 _REWORDED: dict[str, dict[str, Any]] = {
