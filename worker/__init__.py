@@ -1,1 +1,1 @@
-"""Runs tasks on threads, for a local job or for a master."""
+"""Runs a master's tasks on threads."""

@@ -112,16 +112,16 @@ def _run_all(comparison: "Comparison", where: "Local | Fleet | Dask", standings:
 
 
 def _deliver(comparison: "Comparison", standings: "list[Standing]", folder: Path, as_json: bool) -> None:
-    from svmfleet.compare import output as compare_output
+    from svmfleet.compare.output import table, write_csv
     from svmfleet.compare.page import write_comparison
 
-    compare_output.write_csv(standings, folder)
+    write_csv(standings, folder)
     if as_json:
         say_json(standings)
     else:
         say(
             "",
-            *aligned(compare_output.table(standings)),
+            *aligned(table(standings)),
             "",
             "Figures are the mean ± the standard deviation over the seeds.",
         )

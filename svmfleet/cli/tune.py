@@ -23,8 +23,8 @@ if TYPE_CHECKING:
 def tune(**values: Any) -> None:
     """Search on this machine.
 
-    DATA is a table in a text, workbook, ARFF or LIBSVM file, or - for standard input. The result goes to a
-    folder. An interrupted search resumes when it is run again.
+    DATA is a table in a text, workbook, Parquet, .npy, ARFF or LIBSVM file, or - for standard input. The
+    result goes to a folder. An interrupted search resumes when it is run again.
     """
     options = read_options(values)
     from svmfleet.api import place

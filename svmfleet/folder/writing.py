@@ -11,7 +11,7 @@ import msgspec
 
 from svmfleet.core.errors import InputError
 from svmfleet.folder.resuming import journal_name
-from svmfleet.model import file as modelfile
+from svmfleet.model.file import pack_model
 from svmfleet.model.model import FILE_NAME
 from svmfleet.options.jobfile import job_file_text
 from svmfleet.options.request import Request
@@ -34,7 +34,7 @@ def _summary_text(result: Findings) -> str:
 
 # result.json comes last: a folder that has it is complete.
 _WRITERS: dict[str, Callable[[Findings, Path], object]] = {
-    FILE_NAME: lambda result, path: path.write_bytes(modelfile.pack(result.model)),
+    FILE_NAME: lambda result, path: path.write_bytes(pack_model(result.model)),
     "trials.csv": lambda result, path: write_table(path, trial_columns(result.trials, result.model.targets)),
     _HELD_OUT: lambda result, path: write_table(path, held_out_columns(result)),
     "job.toml": lambda result, path: path.write_text(

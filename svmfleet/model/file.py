@@ -16,12 +16,12 @@ _SIGNATURE = b"SVMFLEET"
 _HEADER = struct.Struct("<8sII")  # signature, format, CRC-32 of the rest
 
 
-def pack(content: object) -> bytes:
+def pack_model(content: object) -> bytes:
     body = codec.encode(content)
     return _HEADER.pack(_SIGNATURE, FORMAT, zlib.crc32(body)) + body
 
 
-def read(file: Path, kind: type[T]) -> T:
+def read_model(file: Path, kind: type[T]) -> T:
     try:
         with file.open("rb") as stream:
             header = stream.read(_HEADER.size)

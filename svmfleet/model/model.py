@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from svmfleet.core.data import Floats, Mask
 from svmfleet.core.errors import InputError
 from svmfleet.core.model import Predictor
-from svmfleet.model import file as modelfile
+from svmfleet.model.file import pack_model, read_model
 from svmfleet.model.spread import FIRST_FEATURE, PREDICTION, Spread, conformal_rank, signs_of
 from svmfleet.model.thresholds import choose_by
 from svmfleet.model.training_range import TrainingRange
@@ -192,7 +192,7 @@ class Model(Struct, frozen=True, eq=False):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         with drafts([Path(path)]) as (draft,):
-            draft.write_bytes(modelfile.pack(self))
+            draft.write_bytes(pack_model(self))
 
     def _encoded(self, X: Any) -> Encoded:
         if isinstance(X, str | os.PathLike):
@@ -211,4 +211,4 @@ class Model(Struct, frozen=True, eq=False):
 def load(path: str | os.PathLike[str]) -> Model:
     """Read a model file, or the model of a result folder. The file holds data only, and is checked."""
     file = Path(path)
-    return modelfile.read(file / FILE_NAME if file.is_dir() else file, Model)
+    return read_model(file / FILE_NAME if file.is_dir() else file, Model)

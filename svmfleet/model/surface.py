@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 def surface_of(model: "Model") -> Surface:
     if model.schema.forecast:
-        raise InputError("A forecast has no settings to choose. Tune a model without --lags.")
+        raise InputError("A forecast has no settings to choose. Tune a model without --horizon and --lags.")
     if model.schema.classes:
         raise InputError("Settings are found for numeric targets, and this model predicts classes.")
     if len(model.features) > MAX_FEATURES:

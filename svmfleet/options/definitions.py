@@ -10,7 +10,7 @@ from msgspec import Meta, inspect, structs
 
 from svmfleet.core.errors import InputError
 from svmfleet.core.model_kinds import ModelName
-from svmfleet.tables.options import TableOptions
+from svmfleet.tables.options import TableOptions, TaskName
 
 
 def _about(description: str, **extra: str | Callable[[], str]) -> Meta:
@@ -59,7 +59,7 @@ class JobOptions(TableOptions, frozen=True, kw_only=True):
         str | None, _about("The sheet of --test, which may be the same workbook. Default: as for the data.")
     ] = None
     task: Annotated[
-        Literal["regression", "classes"] | None,
+        TaskName | None,
         _about("Default: classes for one target that is text or has two values, else regression."),
     ] = None
     model: Annotated[

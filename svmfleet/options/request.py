@@ -17,7 +17,7 @@ from svmfleet.core.folds import fold_kind
 from svmfleet.core.jobs.checks import check
 from svmfleet.core.jobs.job import Job
 from svmfleet.core.metrics import default_metric
-from svmfleet.core.model_kinds import MODELS, ModelName, default_model
+from svmfleet.core.model_kinds import MODELS, default_model
 from svmfleet.options.definitions import JobOptions
 from svmfleet.options.params import parse_params
 from svmfleet.options.units import parse_duration
@@ -27,6 +27,7 @@ from svmfleet.tables.dataset.prepare import prepare
 from svmfleet.tables.dataset.repeats import repeated_rows
 from svmfleet.tables.forecast.history import History
 from svmfleet.tables.forecast.origins import Origins
+from svmfleet.tables.options import TaskName
 from svmfleet.tables.read.files import read_new_rows, read_table
 from svmfleet.tables.schema import Schema
 from svmfleet.tables.table import Table
@@ -92,7 +93,7 @@ def request_from_table(
     column: bool = False,
 ) -> Request:
     """Raises InputError for whatever can be refused before the search. `column` keeps one target a matrix."""
-    prepared = prepare(table, options, _model_of_task(options))
+    prepared = prepare(table, options, _task(options))
     schema, data, hints = prepared.schema, prepared.data, tuple(prepared.hints)
     if splits is not None:
         data = structs.replace(
@@ -164,14 +165,14 @@ def make_job(options: JobOptions, classes: bool, least_gap: int = 0) -> Job:
     )
 
 
-def _model_of_task(options: JobOptions) -> ModelName | None:
-    """The usual model of the task that the options name or imply, if they do."""
+def _task(options: JobOptions) -> TaskName | None:
+    """The one that the options name or imply, if they do."""
     kind = MODELS[options.model] if options.model else None
     if kind and kind.for_classes != kind.for_values:
         if options.task and (options.task == "classes") != kind.for_classes:
             raise InputError(f"--model {options.model} does not suit --task {options.task}.")
-        return default_model(kind.for_classes)
-    return default_model(options.task == "classes") if options.task else None
+        return "classes" if kind.for_classes else "regression"
+    return options.task
 
 
 def _check_by_name(job: Job, data: Dataset, schema: Schema) -> None:

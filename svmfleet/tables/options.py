@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+TaskName = Literal["regression", "classes"]
 Columns = tuple[str, ...]  # each item: a name, or names, 1-based positions and ranges joined by commas
 
 

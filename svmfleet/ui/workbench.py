@@ -18,7 +18,7 @@ from svmfleet.core.jobs.job import Job
 from svmfleet.core.jobs.plan import check
 from svmfleet.core.metrics import METRICS, Reference
 from svmfleet.core.model import Expansion
-from svmfleet.core.model_kinds import ModelName
+from svmfleet.core.model_kinds import MODELS, ModelName
 from svmfleet.results.trials import parameters
 from svmfleet.running import Local, run_job
 from svmfleet.single_fit import SingleFit
@@ -128,10 +128,11 @@ def _candidate(kernel: str, params: Mapping[str, float | None]) -> Candidate:
 
 def _job(bench: Bench) -> tuple[Job, Dataset]:
     """The search is one that varies only what the page has controls for."""
+    by_class = not MODELS[bench.model].for_values
     if len(bench.points) < 2:
-        raise InputError(f"A fit needs two points or more{' that have a class' * (bench.model == 'svc')}.")
+        raise InputError(f"A fit needs two points or more{' that have a class' * by_class}.")
     points = np.array(bench.points, np.float64)
-    if bench.model == "svc":
+    if by_class:
         if np.isnan(points).any():
             raise InputError("Each point needs a class.")
         present, codes = np.unique(points[:, 2], return_inverse=True)

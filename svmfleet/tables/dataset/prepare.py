@@ -5,7 +5,6 @@ from msgspec import Struct, structs
 
 from svmfleet.core.data import Dataset, Ints
 from svmfleet.core.errors import InputError
-from svmfleet.core.model_kinds import ModelName
 from svmfleet.tables.dataset.codes import looks_like_codes
 from svmfleet.tables.dataset.description import describe, rows_left_out
 from svmfleet.tables.dataset.features import read_features
@@ -16,7 +15,7 @@ from svmfleet.tables.dataset.roles import assign_roles
 from svmfleet.tables.dataset.targets import classes_or_amounts, read_targets
 from svmfleet.tables.forecast.history import History
 from svmfleet.tables.forecast.training import training_rows
-from svmfleet.tables.options import TableOptions
+from svmfleet.tables.options import TableOptions, TaskName
 from svmfleet.tables.schema import Schema
 from svmfleet.tables.table import Table
 from svmfleet.tables.wording import listed, shown
@@ -24,7 +23,6 @@ from svmfleet.tables.wording import listed, shown
 
 class Prepared(Struct, frozen=True, eq=False):
     data: Dataset  # without the rows that have no target or weigh nothing
-    model: ModelName
     schema: Schema
     index: Ints  # each data row's position in the table
     rows: Ints  # and its number in the user's file
@@ -35,13 +33,13 @@ class Prepared(Struct, frozen=True, eq=False):
     hints: tuple[str, ...]  # what the user may want to change
 
 
-def prepare(table: Table, options: TableOptions, model: ModelName | None) -> Prepared:
-    """With no `model`, the targets decide it, or an InputError asks."""
+def prepare(table: Table, options: TableOptions, task: TaskName | None) -> Prepared:
+    """With no `task`, the targets decide it, or an InputError asks."""
     roles = assign_roles(table, options)
     weight = None if roles.weight is None else read_weights(table, roles.weight)
     weighed = np.ones(len(table), np.bool_) if weight is None else weight != 0
-    guessed = model is None and len(roles.targets) == 1 and not options.forecasts
-    model, y, classes = read_targets(table, roles, model, weighed, options.forecasts)
+    guessed = task is None and len(roles.targets) == 1 and not options.forecasts
+    y, classes = read_targets(table, roles, task, weighed, options.forecasts)
     known = np.asarray(~np.isnan(y).all(axis=1))
     used = weighed & known
     if weight is not None and roles.weight is not None:
@@ -91,4 +89,4 @@ def prepare(table: Table, options: TableOptions, model: ModelName | None) -> Pre
     summary = (*describe(data, schema), *notes)
     gap = options.horizon - 1  # so the last step of the last training row is the first validation origin
     hints = find_hints(structs.replace(data, y=y[index]), schema)
-    return Prepared(data, model, schema, index, table.rows[index], gap, history, summary, tuple(notes), hints)
+    return Prepared(data, schema, index, table.rows[index], gap, history, summary, tuple(notes), hints)

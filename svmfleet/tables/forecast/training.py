@@ -11,10 +11,10 @@ from svmfleet.tables import limits
 from svmfleet.tables.dataset.description import rows_left_out
 from svmfleet.tables.dataset.role_columns import read_groups, read_times
 from svmfleet.tables.dataset.roles import Roles
-from svmfleet.tables.forecast import seasons as find
 from svmfleet.tables.forecast.description import Forecast
 from svmfleet.tables.forecast.habits import grows_in_proportion, is_steady
 from svmfleet.tables.forecast.history import History, remember
+from svmfleet.tables.forecast.seasons import calendar_seasons, cycles, observed_seasons
 from svmfleet.tables.forecast.series import SPAN, Track, place_of, rows_at
 from svmfleet.tables.forecast.timeline import Timeline, arrange, filled
 from svmfleet.tables.forecast.times import Times, in_row_order, joined, read_stamps
@@ -112,9 +112,7 @@ def _describe(
     if options.season:
         seasons = _parse_seasons(options.season)
     else:
-        seasons = find.calendar_seasons(times, interval, length) or find.observed_seasons(
-            series, steps, y, length
-        )
+        seasons = calendar_seasons(times, interval, length) or observed_seasons(series, steps, y, length)
         seasons = tuple(season for season in seasons if season + _fewest_origins(options.horizon) < length)
     lags = tuple(range(1, min(max(length // _STEPS_A_LAG, _FEWEST_LAGS), _MOST_LAGS) + 1))
     season = min(seasons, default=1)
@@ -142,7 +140,7 @@ def _describe(
         proportional=tuple(proportional),
         steady=tuple(steady),
         seasons=seasons,
-        cycles=() if timeless else find.cycles(times, interval, seasons),
+        cycles=() if timeless else cycles(times, interval, seasons),
         dated=times.dated,
         weekdays=not interval and times.on_weekdays(),
     )

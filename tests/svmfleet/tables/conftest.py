@@ -24,8 +24,8 @@ def read(tmp_path):
 
 @pytest.fixture
 def load(read):
-    def load(source, model=None, **options):
+    def load(source, task=None, **options):
         table = read(source, **options) if isinstance(source, str | bytes) else source
-        return prepare(table, _options(options), model)
+        return prepare(table, _options(options), task)
 
     return load

@@ -39,7 +39,7 @@ GAPPED = lines("", lambda i: f"{i * 7 % 11}.5,,{i * 5 % 13}.25,{i * i % 9}.1")
 def predict(load, tmp_path):
     def predict(training, new, how=None, **options):
         target = {} if training is GAPPED else {"target": "y"}
-        schema = load(training, "eps-svr", **target | options).schema
+        schema = load(training, "regression", **target | options).schema
         (path := tmp_path / "new").write_bytes(new.encode() if isinstance(new, str) else new)
         return encode(read_new_rows(path, ReadOptions(**how or {}), schema), schema).x
 
@@ -142,7 +142,7 @@ def test_labels_keep_their_spelling(load, read):
     assert list(map(str, schema.categories[0])) == ["1.1", "1.10", "1.20"]
     assert encode(read("g\n1.10\n1.1\n1.2\n"), schema).x.tolist() == [[1], [0], [2]]
     labels = ["1", "01", "1.0", "true", "TRUE", "Steel", "steel", "steel "]
-    found = load(from_arrays(np.arange(32.0), labels * 4), "svc", categorical="y")
+    found = load(from_arrays(np.arange(32.0), labels * 4), "classes", categorical="y")
     assert found.schema.decode(found.data.y[:, 0]).tolist() == labels * 4
     assert (
         encode_test(from_arrays(np.arange(32.0), labels * 4), found.schema).y.tolist()

@@ -95,42 +95,42 @@ def test_a_row_with_one_blank_target_serves_the_others(load):
 
 
 @pytest.mark.parametrize(
-    ("y", "options", "model", "classes"),
+    ("y", "options", "classes"),
     [
-        (["none", "Na", "-"] * 10, {}, "svc", ("-", "Na", "none")),
-        ([1, -1] * 15, {}, "svc", (-1, 1)),
-        (["007", "010"] * 15, {}, "svc", ("007", "010")),
-        ([0.5, 1.5] * 15, {}, "svc", (0.5, 1.5)),
-        ([10, 9, 2] * 10, {"model": "svc"}, "svc", (2, 9, 10)),
-        (["1", "2", "3+"] * 10, {"categorical": "y"}, "svc", (1, 2, "3+")),
-        ([1, 2, 3] * 10, {"model": "nu-svr"}, "nu-svr", ()),
-        ([1, 2, 3.5] * 10, {}, "eps-svr", ()),
-        (list(range(30)), {}, "eps-svr", ()),
-        ([4] * 30, {}, "eps-svr", ()),
+        (["none", "Na", "-"] * 10, {}, ("-", "Na", "none")),
+        ([1, -1] * 15, {}, (-1, 1)),
+        (["007", "010"] * 15, {}, ("007", "010")),
+        ([0.5, 1.5] * 15, {}, (0.5, 1.5)),
+        ([10, 9, 2] * 10, {"task": "classes"}, (2, 9, 10)),
+        (["1", "2", "3+"] * 10, {"categorical": "y"}, (1, 2, "3+")),
+        ([1, 2, 3] * 10, {"task": "regression"}, ()),
+        ([1, 2, 3.5] * 10, {}, ()),
+        (list(range(30)), {}, ()),
+        ([4] * 30, {}, ()),
     ],
 )
-def test_the_target_decides_the_task(load, y, options, model, classes):
+def test_the_target_decides_the_task(load, y, options, classes):
     found = load(table(y=y), target="y", **options)
-    assert (found.model, found.schema.classes) == (model, classes)
+    assert (found.data.classes, found.schema.classes) == (len(classes), classes)
     assert list(map(str, found.schema.decode(found.data.y[:, 0]))) == [
         str(v if classes else v * 1.0) for v in y
     ]
 
 
 @pytest.mark.parametrize(
-    ("y", "model", "message"),
+    ("y", "task", "message"),
     [
         ([1, 2, 3] * 10, None, "could be classes or amounts"),
         (["p"] * 30, None, "only the class 'p'"),
-        (["p", "q"] * 15, "eps-svr", "'p' is not a number. Classes need --task classes"),
-        ([0, 1] * 14 + [0, "l"], "svc", "Row 31, column 'y': 'l' is not a number"),
-        (Y, "svc", "another class in most rows"),
+        (["p", "q"] * 15, "regression", "'p' is not a number. Classes need --task classes"),
+        ([0, 1] * 14 + [0, "l"], "classes", "Row 31, column 'y': 'l' is not a number"),
+        (Y, "classes", "another class in most rows"),
         ([None] * 30, None, "no values"),
     ],
 )
-def test_an_unclear_task_gets_a_message(load, y, model, message):
+def test_an_unclear_task_gets_a_message(load, y, task, message):
     with pytest.raises(InputError, match=message):
-        load(table(y=y), model, target="y")
+        load(table(y=y), task, target="y")
 
 
 @pytest.mark.parametrize(
@@ -184,7 +184,7 @@ def test_hints(load, columns, hint):
 
 def test_sound_tables_get_no_hints(load):
     assert load(from_arrays(*load_diabetes(return_X_y=True))).hints == ()
-    assert load(from_arrays(*load_iris(return_X_y=True)), "svc").hints == ()
+    assert load(from_arrays(*load_iris(return_X_y=True)), "classes").hints == ()
     assert load(table(y=np.sin(np.arange(30) / 4), t=range(30)), target="y", time_column="t").hints == ()
 
 

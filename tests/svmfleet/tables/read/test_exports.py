@@ -162,7 +162,7 @@ def test_no_damaged_arff_or_workbook_ends_in_a_traceback(load):
             zipped(**members | {name: damaged(members[name], rng)}),
         ):
             with contextlib.suppress(InputError):
-                read += len(load(content, "eps-svr", target="y").rows) > 0
+                read += len(load(content, "regression", target="y").rows) > 0
     assert 0 < read < 450
 
 

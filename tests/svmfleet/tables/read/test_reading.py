@@ -95,7 +95,7 @@ def test_a_bad_file_gets_a_message(load, content, message):
     ],
 )
 def test_evidence_or_an_option_settles_what_is_ambiguous(load, content, options, first):
-    assert load(content, "eps-svr", target="y", **options).data.x[0, 0] == first
+    assert load(content, "regression", target="y", **options).data.x[0, 0] == first
 
 
 @pytest.mark.parametrize(
@@ -202,7 +202,7 @@ def test_numbers_keep_their_spelling_for_keep(read, load):
 def outcome(path, target):
     options = TableOptions(target=(target,))
     try:
-        found = prepare(files.read_table(path, options), options, "eps-svr")
+        found = prepare(files.read_table(path, options), options, "regression")
     except InputError:
         return None
     return np.nan_to_num(np.c_[found.data.x, found.data.y], nan=-9).tolist()
