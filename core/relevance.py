@@ -5,6 +5,7 @@ import numpy as np
 from svmfleet.core.cells import CONSULTED, Cells
 from svmfleet.core.data import Floats, Ints
 from svmfleet.core.model import Member, Predictor
+from svmfleet.core.preprocessing import mean_and_deviation
 
 _SHUFFLE_ENTRIES = 4_000_000  # kernel entries spent on relevance, where that leaves enough rows
 _ROWS_AT_ONCE = 4096
@@ -39,9 +40,10 @@ def _making_up(x: Floats, numeric: Ints) -> tuple[Ints, Floats]:
     rows = x[:: len(x) // _TIED_ROWS + 1, numeric]
     rows = rows[~np.isnan(rows).any(axis=1)]
     if len(rows) >= _ROWS_A_COLUMN * len(numeric) > 0:
-        varies = np.ptp(rows, axis=0) > 0
-        columns, deviation = numeric[varies], rows[:, varies].std(axis=0)
-        standard = (rows - rows.mean(axis=0))[:, varies] / deviation
+        mean, deviation = mean_and_deviation(rows)
+        varies = deviation > 0
+        columns, deviation = numeric[varies], deviation[varies]
+        standard = (rows - mean)[:, varies] / deviation
         variances, directions = np.linalg.eigh(standard.T @ standard / len(rows))
         fixed = directions[:, variances < _TIED]
         if 0 < fixed.shape[1] <= max(len(columns) / 4, 1):

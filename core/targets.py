@@ -9,6 +9,8 @@ from svmfleet.core.data import Dataset, Floats, Ints
 from svmfleet.core.preprocessing import fit_warp, mean_and_deviation
 from svmfleet.core.transform import Warp
 
+_FAR_LEVEL = 1000  # deviations from 0
+
 
 @dataclass(frozen=True)
 class Training:
@@ -53,6 +55,9 @@ def prepare_targets(data: Dataset, problem: Problem, how: Preprocessing, train: 
     deviation[deviation == 0] = 1
     scaled = how.scale_y == "standard" and not data.classes
     centre, scale = (mean, deviation) if scaled else (np.zeros_like(mean), np.ones_like(mean))
+    if not data.classes and not problem.shared_bias:
+        # A target's own bias takes any level, and one so far out would leave float32 no digits for the rest.
+        centre = np.where(np.abs(mean) > _FAR_LEVEL * deviation, mean, centre)
     unit = 1.0 if data.classes else min(float((deviation / scale).min()), 1.0)
     weight = ~np.isnan(y.T) * (1.0 if data.weight is None else data.weight[train])
     if problem.balanced:

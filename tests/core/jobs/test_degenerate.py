@@ -128,3 +128,16 @@ def test_a_best_value_on_the_edge_of_the_users_range_is_said():
 def test_a_senseless_job_names_its_cause(columns, options, message):
     with pytest.raises(InputError, match=message):
         search(Dataset(**{"x": X, "y": Y} | columns), **options)
+
+
+@pytest.mark.parametrize("cells", [0, 100])
+def test_an_unscaled_target_far_from_zero_keeps_its_digits(cells):
+    x, y = table(0, 300)
+    options = {"any_model": True, "effort": "quick", "preprocessing": RAW, "cells": cells}
+    near, far = (search(Dataset(x, y + level), **options).model.predict(x) - level for level in (-10, -1e9))
+    assert far == pytest.approx(near, abs=1e-3)
+
+
+def test_relevance_of_a_column_whose_squares_underflow():
+    x = X * [1, 1, 1e-170, 1]
+    assert np.isfinite(relevance(search(Dataset(x, Y), GRID).model, x)).all()
