@@ -116,9 +116,9 @@ def _by_candidates(job: Job, data: Dataset, study: Study, rows: Ints) -> Strateg
     plain = Blend.plain([trial.targets for trial in best], data.classes)
     verdict = Verdict(best, plain, tuple(scores[target] for target in everything))
     if job.blend:
-        return trials, (
-            yield from _blended(job, Judge(data, study, rows, closed=False), trials, best)
-        ) or verdict
+        blended = yield from _blended(job, Judge(data, study, rows, closed=False), trials, best)
+        if blended:
+            return trials, blended
     if data.classes:
         judge = Judge(data, study, rows, closed=False)
         calibration = yield from judge.calibration(best[0].candidate, essential=not study.scope.cuts)
@@ -131,7 +131,14 @@ def _blended(job: Job, judge: Judge, trials: list[Trial], best: list[Trial]) -> 
     """The winners, and the best trial of each part of the search."""
     parts = dict.fromkeys((trial.origin, trial.targets) for trial in trials)
     leaders = (least(trial for trial in trials if (trial.origin, trial.targets) == part) for part in parts)
-    entries = {(trial.candidate, trial.targets): trial.origin for trial in [*leaders, *best] if trial}
+    dropped = {target: set(trial.candidate.dropped) for trial in best for target in trial.targets}
+
+    def selected(trial: Trial) -> Candidate:
+        """Without the features that the winners of its targets have all dropped."""
+        unused = set.intersection(*(dropped[target] for target in trial.targets))
+        return structs.replace(trial.candidate, dropped=tuple(sorted(unused)))
+
+    entries = {(selected(trial), trial.targets): trial.origin for trial in [*leaders, *best] if trial}
     contenders = yield from gather(judge.contend(*entry, origin) for entry, origin in entries.items())
     together = job.outputs in ("shared-params", "shared-bias")
     return judge.blend([c for c in contenders if c], EFFORTS[job.effort].members, together)

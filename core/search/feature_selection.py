@@ -6,13 +6,16 @@ from msgspec import structs
 from svmfleet.core.candidate import Candidate, Trial
 from svmfleet.core.data import Dataset, Floats
 from svmfleet.core.folds import split_rows
+from svmfleet.core.learning.fits import in_cells
 from svmfleet.core.metrics import Reference
 from svmfleet.core.model import Expansion
 from svmfleet.core.search.scoring import Scorer
 from svmfleet.core.strategy import Note, Strategy
-from svmfleet.core.tasks.types import Fit, Fitted, Study
+from svmfleet.core.tasks.excerpts import EXCERPT, evenly, excerpt, rows_in_a_task
+from svmfleet.core.tasks.types import Fit, Fitted, Study, Task, Within
 
 _WIDEST = 16  # drops tried at once
+_RANKING_ROWS = 2000
 
 
 def select_features(data: Dataset, study: Study, best: Trial) -> Strategy[list[Trial]]:
@@ -30,7 +33,7 @@ def select_features(data: Dataset, study: Study, best: Trial) -> Strategy[list[T
     trials, untried = [current], sorted(set(range(features)) - set(best.candidate.dropped))
     while untried and len(current.candidate.dropped) < features - 1:
         fitted: Fitted | None
-        (fitted,) = yield [Fit(study.problem, study.scope, current.candidate, essential=False)]
+        (fitted,) = yield [_ranking_fit(data, study, current.candidate)]
         if fitted is None or fitted.expansion is None:
             break
         untried.sort(key=feature_weights(data, study, fitted.expansion).__getitem__)
@@ -42,6 +45,15 @@ def select_features(data: Dataset, study: Study, best: Trial) -> Strategy[list[T
             break
         current = tried[-1]
     return trials
+
+
+def _ranking_fit(data: Dataset, study: Study, candidate: Candidate) -> Task:
+    """One exact fit ranks the features. Of a table that needs cells, it is on some of the rows."""
+    rows, _ = split_rows(data, study.scope)
+    if not in_cells(candidate, len(rows)):
+        return Fit(study.problem, study.scope, candidate, essential=False)
+    some = excerpt(data, evenly(rows, min(_RANKING_ROWS, rows_in_a_task(data))), rows[:0])
+    return Within(some, Fit(study.problem, EXCERPT, candidate, essential=False))
 
 
 def feature_weights(data: Dataset, study: Study, expansion: Expansion) -> Floats:

@@ -120,7 +120,7 @@ class Within(SelfContained, frozen=True, eq=False, tag=True):
     """Run a task on an excerpt of the table, such as a sample to learn a kernel on."""
 
     data: Dataset
-    task: Learn | Guess
+    task: Learn | Guess | Fit
 
     @property
     def essential(self) -> bool:

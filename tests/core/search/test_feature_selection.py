@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from inline import search
 from msgspec import structs
 from sklearn.decomposition import PCA
 from sklearn.preprocessing import scale
@@ -17,8 +18,9 @@ from svmfleet.core.search.scoring import Scorer
 from svmfleet.core.search.space import Axis, Space
 from svmfleet.core.strategy import drive, gather
 from svmfleet.core.tasks.execute import execute
-from svmfleet.core.tasks.types import Fit, Score, Study
+from svmfleet.core.tasks.types import Fit, Score, Study, Task
 from svmfleet.core.workspace import Control, Workspace
+from svmfleet.protocol.codec import decode, encode
 
 
 def table(rows, features, seed=0):
@@ -145,3 +147,22 @@ def test_bfs_nests_inside_outer_folds_and_never_sees_their_rows(regions):
         False,
     ]
     np.testing.assert_array_equal(again[0][1], folds[0][1])
+
+
+def test_a_table_in_cells_is_never_fitted_in_one_piece():
+    data, workspace = table(6000, 3), Workspace(2**26, 1)  # its whole kernel would take four times that
+    candidate = Candidate(gamma=0.1, cells=100)
+    study = structs.replace(study_of(candidate), problem=Problem("ls-svm", (0, 1)), folds=2)
+
+    def sent(task):
+        return execute(decode(encode(task), Task), data, workspace, Control())
+
+    trials = drive(select_features(data, study, score(data, study, candidate)), sent)
+    assert best_trial(trials).candidate.dropped == (2,)
+
+
+def test_a_blend_reads_no_feature_that_was_dropped():
+    outcome = search(table(60, 6), kernel="rbf", effort="quick", blend=True, select_features=True)
+    dropped = best_trial(outcome.trials).candidate.dropped
+    assert dropped
+    assert {member.candidate.dropped for member in outcome.model.members} == {dropped}

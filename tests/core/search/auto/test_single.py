@@ -111,6 +111,13 @@ def test_a_deadline_at_any_time_leaves_a_model(tasks, options):
     assert np.isfinite(driver.value.model.predict(data.x)).all()
 
 
+def test_a_blend_of_classes_has_probabilities_though_the_time_ran_out():
+    data, workspace = Dataset(X, 1.0 * (X[:, :1] > 0), classes=2), Workspace(2**28, 1)
+    job = Job(model="svc", metric="accuracy", kernel="rbf", blend=True, time_limit=1, estimate=False)
+    model = drive(plan(job, data), lambda task: execute(task, data, workspace, Control(expired=True))).model
+    assert (model.probabilities(X).argmax(axis=1) == data.y[:, 0]).mean() > 0.85
+
+
 def test_recency_helps_a_drifting_series_and_plain_svr_is_always_tried():
     drift = np.linspace(-2, 2, 200)[:, None]
     data = Dataset(X[:, :1], drift * X[:, :1] + 0.1 * NOISE[:, :1], time=np.arange(200))
