@@ -114,8 +114,11 @@ def test_what_the_user_leaves_open_stays_open():
     assert make_job(make_options({"effort": "quick", "estimate": True}), "eps-svr").estimate
 
 
+OFFERED = [name for name, metric in METRICS.items() if metric.offered]
+
+
 @pytest.mark.parametrize(
-    ("option", "names"), [("kernel", KERNELS), ("metric", METRICS), ("search", SEARCHES)]
+    ("option", "names"), [("kernel", KERNELS), ("metric", OFFERED), ("search", SEARCHES)]
 )
 def test_the_help_names_every_choice(option, names):
     assert set(names) <= set(
