@@ -1,7 +1,7 @@
 """Every option, once. The command line, job files, Python keywords and docs/options.md follow from here."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -11,6 +11,7 @@ from msgspec import Meta, inspect, structs
 from svmfleet.core.errors import InputError
 from svmfleet.core.model_kinds import ModelName
 from svmfleet.tables.options import TableOptions, TaskName
+from svmfleet.tables.wording import joined
 
 
 def _about(description: str, **extra: str | Callable[[], str]) -> Meta:
@@ -24,24 +25,19 @@ def _about(description: str, **extra: str | Callable[[], str]) -> Meta:
 def _kernels() -> str:
     from svmfleet.core.kernels import KERNELS
 
-    return _in_words(KERNELS, "or")
+    return joined(KERNELS, "or")
 
 
 def _parameters() -> str:
     from svmfleet.core.kernels import parameter_table
 
-    return _in_words(parameter_table(), "and")
+    return joined(parameter_table())
 
 
 def _searches() -> str:
     from svmfleet.core.search.registry import SEARCHES
 
-    return _in_words(SEARCHES, "or")
-
-
-def _in_words(names: Iterable[str], joint: str) -> str:
-    *first, last = names
-    return f"{', '.join(first)} {joint} {last}"
+    return joined(SEARCHES, "or")
 
 
 def _criteria() -> str:

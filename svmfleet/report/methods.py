@@ -9,11 +9,11 @@ from svmfleet.core.folds import fold_kind
 from svmfleet.core.jobs.estimate import outer_splits
 from svmfleet.report import methods_model, methods_search
 from svmfleet.report.blocks import Section
-from svmfleet.report.words import NAMED, joined
+from svmfleet.report.words import NAMED
 from svmfleet.results.error_table import BASELINES, FIGURES, figure
 from svmfleet.results.findings import Findings
 from svmfleet.results.summary import Errors
-from svmfleet.tables.wording import counted, listed
+from svmfleet.tables.wording import counted, joined, listed
 
 
 def sections(result: Findings) -> Iterator[Section]:

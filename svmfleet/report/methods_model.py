@@ -12,7 +12,6 @@ from svmfleet.core.model_kinds import MODELS
 from svmfleet.core.transform import IS_BLANK, NUMBER
 from svmfleet.report.words import (
     NAMED,
-    joined,
     kernel_of,
     member_kinds,
     model_noun,
@@ -25,7 +24,7 @@ from svmfleet.report.words import (
 from svmfleet.results.error_table import figure
 from svmfleet.results.findings import Findings
 from svmfleet.results.summary import BlendMember
-from svmfleet.tables.wording import counted
+from svmfleet.tables.wording import counted, joined
 
 _NAMED_KINDS = 6
 

@@ -10,11 +10,11 @@ from svmfleet.core.folds import fold_kind
 from svmfleet.core.metrics import METRICS
 from svmfleet.core.model_kinds import MODELS
 from svmfleet.core.search.judge import MOST_FOLDS
-from svmfleet.report.words import joined, kernel_title, scalar_parameters, search_title, symbol
+from svmfleet.report.words import kernel_title, scalar_parameters, search_title, symbol
 from svmfleet.results.describing import describe_folds
 from svmfleet.results.error_table import figure
 from svmfleet.results.findings import Findings
-from svmfleet.tables.wording import counted
+from svmfleet.tables.wording import counted, joined
 
 
 def sentences(result: Findings) -> Iterator[str]:

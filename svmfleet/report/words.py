@@ -1,7 +1,7 @@
 """The names that a reader knows things by."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from svmfleet.core.candidate import Candidate, Trial
 from svmfleet.core.data import Floats
@@ -13,7 +13,7 @@ from svmfleet.core.search.registry import SEARCHES
 from svmfleet.results.findings import Findings
 from svmfleet.results.summary import BlendMember
 from svmfleet.results.trials import parameters
-from svmfleet.tables.wording import counted, listed
+from svmfleet.tables.wording import counted, joined, listed
 
 NAMED = 4  # with more targets or models than this, a sentence or a row does not name each
 
@@ -102,8 +102,3 @@ def terms(result: Findings) -> Iterator[str]:
         yield "Whitened components are principal components of equal variance."
     if any(member.candidate.preprocessing.unskew for member in members):
         yield "Long tails are those of strongly skewed features, compressed by an inverse hyperbolic sine."
-
-
-def joined(items: Iterable[str]) -> str:
-    *first, last = items
-    return f"{', '.join(first)} and {last}" if first else last
