@@ -20,7 +20,7 @@ def test_every_job_file_is_a_valid_job(file):
     options, rows = with_job_file(file, {}), np.arange(40)
     x, y = np.random.default_rng(0).random((40, 13)), rows[:, None] % 2.0
     data = Dataset(x, y, classes=2 * (options.model == "svc"), time=rows if options.time_column else None)
-    job = make_job(options, options.model)
+    job = make_job(options, classes=options.model == "svc")
     check(job, data)
     assert job.search != "auto" and job.params
 

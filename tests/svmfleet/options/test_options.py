@@ -96,11 +96,11 @@ def test_python_values_need_no_wrapping(tmp_path):
 )
 def test_an_illegal_option_names_its_cause(values, cause):
     with pytest.raises(InputError, match=cause):
-        make_job(make_options(values), "eps-svr")
+        make_job(make_options(values), classes=False)
 
 
 def test_what_the_user_leaves_open_stays_open():
-    job = make_job(make_options({}), "svc", least_gap=3)
+    job = make_job(make_options({}), classes=True, least_gap=3)
     assert (job.kernel, job.outputs, job.preprocessing, job.metric, job.gap) == (
         None,
         None,
@@ -108,10 +108,10 @@ def test_what_the_user_leaves_open_stays_open():
         "accuracy",
         3,
     )
-    job = make_job(make_options({"scale_x": "minmax:0.1:0.9", "pca": 7, "effort": "quick"}), "eps-svr")
+    job = make_job(make_options({"scale_x": "minmax:0.1:0.9", "pca": 7, "effort": "quick"}), classes=False)
     assert job.preprocessing == Preprocessing("minmax", 0.1, 0.9, pca=7)
     assert not job.estimate
-    assert make_job(make_options({"effort": "quick", "estimate": True}), "eps-svr").estimate
+    assert make_job(make_options({"effort": "quick", "estimate": True}), classes=False).estimate
 
 
 OFFERED = [name for name, metric in METRICS.items() if metric.offered]
