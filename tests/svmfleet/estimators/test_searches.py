@@ -257,7 +257,6 @@ def test_a_fleet_gives_the_local_answer(waves, tmp_path, monkeypatch):
         ({"params": {"epsilon": [5, 10, 20]}}, "no support vectors.* standard deviations"),
         ({"search": "bayes"}, "no search 'bayes'"),
     ],
-    ids=str,
 )
 def test_a_bad_parameter_is_named(waves, params, message):
     with pytest.raises(svmfleet.InputError, match=message):
