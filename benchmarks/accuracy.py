@@ -1,6 +1,8 @@
 """The default search's held-out error beside release 0.1.0's and CatBoost's. Nothing here is timed."""
 
+from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from statistics import geometric_mean
 
@@ -56,20 +58,22 @@ def run(data: Path) -> Iterator[Row]:
 
 
 def values(data: Path, group: str, names: list[str], targets: int | None = None) -> Iterator[Row]:
-    rows, quick, catboost = [], [], []
+    """CatBoost runs beside single targets only: with several, and 400 features, it takes many minutes."""
+    rows, others = [], defaultdict(list)
     for name in names:
         own = divisions(data, name, targets=targets)
         release = [remembered(rivals.release)(division, estimate=False) for division in own]
-        quick.append(error_ratio([rivals.ours(division, effort="quick") for division in own], release))
-        catboost.append(error_ratio([remembered(rivals.catboost)(division) for division in own], release))
+        others["quick"].append(
+            error_ratio([rivals.ours(division, effort="quick") for division in own], release)
+        )
+        if targets == 1:
+            others["CatBoost"].append(error_ratio(list(map(remembered(rivals.catboost), own)), release))
         ratio = error_ratio([rivals.ours(division, estimate=False) for division in own], release)
-        note = f"{len(own)} splits; quick {quick[-1]:.2f}, CatBoost {catboost[-1]:.2f}"
-        rows.append(Row(name, ratio, 1, "0.1.0", "× RMSE", note))
+        note = ", ".join(f"{other} {ratios[-1]:.2f}" for other, ratios in others.items())
+        rows.append(Row(name, ratio, 1, "0.1.0", "× RMSE", f"{len(own)} splits; {note}"))
         yield rows[-1]
-    note = f"quick {geometric_mean(quick):.3f}, CatBoost {geometric_mean(catboost):.3f}"
-    yield Row(
-        f"{group}, geometric mean", geometric_mean(row.ours for row in rows), 1, "0.1.0", "× RMSE", note
-    )
+    note = ", ".join(f"{other} {geometric_mean(ratios):.3f}" for other, ratios in others.items())
+    yield replace(mean_row(group, rows), note=note)
 
 
 def classes(data: Path) -> Iterator[Row]:
