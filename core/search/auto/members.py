@@ -129,6 +129,8 @@ class _Search:
                 judge.committee(whole, own, self.reach.committees)
                 for whole, *own in zip(contenders, *by_fold, strict=True)
             ]
+        elif by_fold and not MODELS[entry.candidate.model(self._job.model)].least_squares:
+            contenders = []  # it was skipped on some fold, where it had learned the rows by heart
         yield progress(self._data, self._study, entry.targets, [c.trial for c in contenders], share)
         return contenders
 
@@ -156,6 +158,8 @@ class _Search:
         yield candidate
         if fold_kind(self._data).forward or (len(targets) > self.reach.own_kernels > 0 and not self.large):
             yield structs.replace(candidate, C=candidate.C / 8)
+        if self._small and candidate.recipe and not candidate.recipe.curved:
+            yield structs.replace(candidate, C=candidate.C * 1e-6)  # all but the mean, for a table of noise
 
     def sized(
         self, verdict: Verdict, contenders: Sequence[Contender], spare: bool
