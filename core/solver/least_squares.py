@@ -50,6 +50,8 @@ class LeastSquares:
                 cells = np.ix_(targets, blank)
                 y[cells] -= np.linalg.solve(rows[:, blank], beta[cells].T).T
             beta = self.coefficients(y) * known
+        # Any rounding left in the sum would meet the trend's squared distance, and grow with it.
+        beta -= known * (beta.sum(axis=1) / known.sum(axis=1))[:, None]
         return beta, y @ self.by_bias / np.sqrt(self._total) - beta @ self._means
 
     def invert(self) -> Tile:

@@ -210,6 +210,12 @@ def test_a_trend_goes_on(cycle):
     assert search(Dataset(years, y)).model.predict(np.array([[2030.0]]))[0, 0] == pytest.approx(40, abs=3)
 
 
+def test_far_from_the_data_the_model_is_a_straight_line():
+    model = search(Dataset(X, smooth(X) + 0.3 * NOISE[:, :1]), effort="quick").model
+    near, far = model.predict(np.array([[1e4, 0, 0, 0], [1e6, 0, 0, 0]]))[:, 0]
+    assert far / near == pytest.approx(100, rel=0.01)
+
+
 def test_a_blank_is_filled_from_its_neighbours_and_may_itself_tell():
     def channels(x):
         return x[:, :3] @ np.cos(np.outer([1, 2, 3], np.linspace(0, 2, 30)))
