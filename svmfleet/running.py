@@ -145,7 +145,8 @@ def _run_locally(job: Job, data: Dataset, where: Local, store: Store | None, sho
     from svmfleet.core.workspace import Workspace
     from svmfleet.master.backends.threads import run_on_threads
 
-    load_solver(show, float64=job.time_limit is not None)  # so that compiling takes none of the limit
+    # All of it under a time limit, so that compiling takes none of that.
+    load_solver(show, float64=job.time_limit is not None, learning=job.search == "auto")
     threads = where.threads or default_threads()
     workspace = Workspace(where.memory or default_memory(), threads)
     with one_blas_thread():
@@ -159,10 +160,10 @@ def _run_locally(job: Job, data: Dataset, where: Local, store: Store | None, sho
     return driver.finished()
 
 
-def load_solver(show: OnProgress, *, float64: bool = False) -> None:
+def load_solver(show: OnProgress, *, float64: bool = False, learning: bool = True) -> None:
     from svmfleet.core.tasks.warm_up import warm_up
 
-    warm_up(lambda: show(Progress("compile")), float64=float64)
+    warm_up(lambda: show(Progress("compile")), float64=float64, learning=learning)
 
 
 def _run_on_dask(job: Job, data: Dataset, where: Dask, store: Store | None, show: OnProgress) -> Finished:

@@ -7,6 +7,7 @@ from svmfleet.core.learning.columns import Columns
 from svmfleet.core.learning.likelihood import Block
 from svmfleet.core.targets import Training
 
+_GROUPED = 0.9  # with more groups than this for each row, they are a few repeats, and tell of no offsets
 _CHOICE = 6  # neighbourhoods found for each one taken
 _POWER_STEPS = 3
 _AXIS_ROWS = 2000
@@ -19,6 +20,7 @@ class Evidence:
         self, columns: Columns, training: Training, group: Ints | None, rng: np.random.Generator
     ) -> None:
         self._columns, self._classes, self._group, self._rng = columns, training.classes, group, rng
+        self.grouped = group is not None and len(np.unique(group)) < _GROUPED * len(group)
         self._goals = goals = training.goals()
         weight = training.weight.max(axis=0)
         self.mean_weight = float(weight.mean()) or 1.0
@@ -68,7 +70,7 @@ class Evidence:
             self._columns.ranks,
             self._goals[np.ix_(targets, rows)],
         )
-        group = None if self._group is None else self._group[rows]
+        group = self._group[rows] if self.grouped and self._group is not None else None
         return Block(
             columns=points - points.mean(axis=0),
             ranks=ranks(points).T if ranks else np.empty((0, len(rows))),

@@ -22,6 +22,7 @@ from svmfleet.core.tasks.types import Fit, FitCells, Fitted, Place, Placed, Rout
 _ROWS_A_CENTRE = 12  # that place it
 _MOST_CELLS = 5000
 _TASKS = 256  # past this many cells, several share a task, which spares the master
+_LEAST_WORK = 4 * 10**6  # in a task, as its cells' rows squared: far more than it takes to send it
 
 _Order = tuple[int, Ints]  # a cell, and the rows that it is to predict
 
@@ -164,9 +165,10 @@ class CellFit:
 
     def _batches(self, orders: Sequence[_Order]) -> Iterator[Sequence[_Order]]:
         start = rows = 0
+        each = max(len(orders) / _TASKS, _LEAST_WORK / self._size**2)
         for place, (_, asking) in enumerate(orders):
             rows += self._size + len(asking)
-            if place > start and (rows > self._room or (place - start) * _TASKS >= len(orders)):
+            if place > start and (rows > self._room or place - start >= each):
                 yield orders[start:place]
                 start, rows = place, self._size + len(asking)
         yield orders[start:]

@@ -56,6 +56,7 @@ def learn(
                 parameters, evidence.nearby(points, recipe.block, recipe.blocks), start, _STEPS, poll
             )
     weights, gamma = parameters.weights(found.point), parameters.gamma(found.point)
+    weights.group_noise *= evidence.grouped
     factors = weights.smooth / gamma**0.5
     candidate = structs.replace(
         candidate,

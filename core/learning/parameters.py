@@ -11,18 +11,21 @@ from svmfleet.core.data import Floats, Ints
 from svmfleet.core.learning.columns import Columns
 from svmfleet.core.learning.likelihood import Weights
 
+# A group's noise is relative to a row's, so that a few repeated rows put no floor under the two together.
 NOISE, GROUP_NOISE, SMOOTH, ROUGH, TREND, ADDITIVE = range(6)
 # For each of those: where its prior is centred, the prior's deviation, and the least and the most it may be.
 _WHOLE = np.array(
     [
         (-3, 4, -18, 5),
-        (-3, 2, -14, 5),
+        (-2, 3, -10, 14),
         (-1, 1.5, -7, 4),
         (-1.5, 1.5, -7, 4),
-        (-0.5, 2, -7, 6),
+        (-2, 2, -7, 6),
         (-1.5, 2, -7, 4),
     ]
 )
+# Where the rows are too few to tell a trend from a slow wave, the trend is expected to be large.
+_FEW_ROWS, _LARGE_TREND = 256, -0.5
 _FARTHEST = 7.0  # for a column's log
 _STUDENT = 3.0  # degrees of freedom of its prior, whose long tails let a few columns stand out
 _MIX = 0.25  # the prior's deviation of an entry of the mix
@@ -36,6 +39,8 @@ class Parameters:
         sizes = len(_WHOLE), self._groups.max() + 1, len(self._ranked), len(mixed) ** 2
         self._ends = np.cumsum(sizes)[:-1]
         self.start = np.r_[_WHOLE[:, 0], np.zeros(sum(sizes[1:]))]
+        if len(columns.points) <= _FEW_ROWS:
+            self.start[TREND] = _LARGE_TREND
         self.narrow_start, self.all_noise = self.start.copy(), self.start.copy()
         self.all_noise[NOISE] = 20
         self.narrow_start[[SMOOTH, ROUGH]] = 1, -3
@@ -54,7 +59,7 @@ class Parameters:
         by_column = logs[self._groups]
         return Weights(
             noise=float(np.exp(whole[NOISE])),
-            group_noise=float(np.exp(whole[GROUP_NOISE])),
+            group_noise=float(np.exp(whole[NOISE] + whole[GROUP_NOISE])),
             trend=self._recipe.trend * float(np.exp(2 * (whole[TREND] - whole[SMOOTH]))) / 2,
             additive=bool(rough.size) * float(np.exp(2 * (whole[ADDITIVE] - whole[ROUGH]))),
             smooth=np.exp(by_column) * self.gamma(point) ** 0.5,
@@ -69,7 +74,7 @@ class Parameters:
         by_column = slopes.smooth.copy()
         by_column[self._ranked] += 2 * slopes.rough
         whole = [
-            slopes.noise,
+            slopes.noise + slopes.group_noise,
             slopes.group_noise,
             slopes.smooth.sum() - 2 * slopes.trend,
             2 * (slopes.rough.sum() - slopes.additive),
@@ -83,7 +88,7 @@ class Parameters:
     def penalty(self, point: Floats) -> tuple[float, Floats]:
         """Minus the log of the prior, and its gradient."""
         whole, logs, mix = np.split(point, self._ends[::2])
-        caution, standard = self._recipe.caution, (whole - _WHOLE[:, 0]) / _WHOLE[:, 1]
+        caution, standard = self._recipe.caution, (whole - self.start[: len(_WHOLE)]) / _WHOLE[:, 1]
         value = (_STUDENT + 1) / 2 * np.log1p(logs**2 / _STUDENT).sum() + mix @ mix / 2
         gradient = np.r_[(_STUDENT + 1) * logs / (_STUDENT + logs**2), mix]
         return float(standard @ standard / 2 + caution * value), np.r_[

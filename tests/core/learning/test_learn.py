@@ -100,6 +100,13 @@ def test_rows_given_twice_do_not_hide_the_noise():
     assert pytest.approx(once.C, rel=0.5) == twice.C
 
 
+def test_one_repeated_row_kept_as_a_group_adds_no_noise():
+    x, y = table(0, 150, 2, noise=0.001)
+    rows = np.r_[np.arange(150), 0]
+    plain, grouped = learned(Dataset(x, y)), learned(Dataset(x[rows], y[rows], group=rows))
+    assert 1 / grouped.C + grouped.group_noise == pytest.approx(1 / plain.C, rel=0.5)
+
+
 def test_a_learned_candidate_is_the_same_after_the_wire():
     candidate = learned(Dataset(*table(0)), rough=True, mixed=2)
     assert {decode(encode(candidate), Candidate)} == {candidate}
