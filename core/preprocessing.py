@@ -75,7 +75,9 @@ def fit_warp(y: Floats, power: float) -> Warp | None:
     low, high = np.fmin.reduce(y), np.fmax.reduce(y)
     mean, _ = mean_and_deviation(y)
     shift = np.nan_to_num(np.where(low > 0, 0, np.where(mean > low, (mean - low) / 10, 1) - low), nan=1)
-    return Warp(power, shift, Warp(power, shift, high)(np.nan_to_num(high + 2 * (high - low))))
+    # In ranges above the largest value. The more values there are, the less a new one will pass them all.
+    room = float(np.clip(400 / len(y), 0.5, 2))
+    return Warp(power, shift, Warp(power, shift, high)(np.nan_to_num(high + room * (high - low))))
 
 
 def mean_and_deviation(columns: Floats) -> tuple[Floats, Floats]:
