@@ -141,7 +141,7 @@ def test_a_master_raises_its_limit_on_open_files_and_says_when_it_is_reached(tmp
         master = psutil.Process(lab.master.pid)
         soft, hard = master.rlimit(psutil.RLIMIT_NOFILE)
         assert soft == hard
-        master.rlimit(psutil.RLIMIT_NOFILE, (master.num_fds(), hard))
+        master.rlimit(psutil.RLIMIT_NOFILE, (min(master.num_fds(), 12), hard))  # those that never close
         with pytest.raises(Unreachable):
             Link(lab.address, derive_keys(lab.token), seconds=0.3)
         until(lambda: "too many files are open" in lab.log("master"))

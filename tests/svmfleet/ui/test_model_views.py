@@ -269,6 +269,7 @@ def tab_to(page, control):
 
 def test_the_whole_path_works_by_keyboard(page, ui, tmp_path):
     RUNS.to_csv(path := tmp_path / "runs.csv", index=False)
+    page.on("filechooser", lambda _: None)  # listening takes effect later than a key press would
     page.goto(ui.address)
     tab_to(page, page.get_by_role("button", name="Load a table"))
     with page.expect_file_chooser() as chooser:
