@@ -230,7 +230,9 @@ def folds_are(r, text, counts):
 
 
 def judged(r, unit, folds):
-    cuts = {task.split.cuts[0].folds for task in inner_fits(r, "values") if task.split.cuts}
+    models = {trial.model or r.result.request.job.model for trial in r.trials}  # one may have been given up
+    fits = [task for task in inner_fits(r, "values") if task.problem.model in models]
+    cuts = {task.split.cuts[0].folds for task in fits if task.split.cuts}
     if any(trial.cells for trial in r.trials):  # a cell's task does not know its fold
         cuts = {r.result.request.job.folds}
     real = "group" if "group" in r.options else "predefined fold" if r.data.fold is not None else "row"
