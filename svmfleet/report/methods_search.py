@@ -48,7 +48,7 @@ def _learning(result: Findings, trials: Sequence[Trial]) -> Iterator[str]:
     yield f"Held-out predictions came from {_judging(result, trials)}."
     if len(trials) > 1:
         task = "The members were chosen and weighted" if result.facts.best.blended else "The choice was made"
-        yield f"{task} by the {_loss(result)} of these, with a charge for the number of parameters learned."
+        yield f"{task} by the {_loss(result)} of these, allowing for what the kernels had learned."
 
 
 def _judging(result: Findings, trials: Sequence[Trial]) -> str:

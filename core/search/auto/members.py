@@ -158,7 +158,7 @@ class _Search:
         yield candidate
         if fold_kind(self._data).forward or (len(targets) > self.reach.own_kernels > 0 and not self.large):
             yield structs.replace(candidate, C=candidate.C / 8)
-        if self._small and candidate.recipe and not candidate.recipe.curved:
+        if self._small and self.judge.closed and candidate.recipe and not candidate.recipe.curved:
             yield structs.replace(candidate, C=candidate.C * 1e-6)  # all but the mean, for a table of noise
 
     def sized(
