@@ -136,7 +136,15 @@ def test_a_job_of_millions_of_tasks_takes_little_memory_and_ends_when_cancelled(
     until(lambda: master.num_threads() < threads)
 
 
-def test_running_tasks_survive_a_restart_of_the_master(lab, tmp_path):
+@pytest.fixture
+def fresh_lab(tmp_path_factory):
+    """With all four slots free. A worker of the shared lab that has crashed may be held to one task."""
+    with Lab(tmp_path_factory.mktemp("fresh"), stubs=True) as lab:
+        yield lab.start_fleet(workers=2, threads=2)
+
+
+def test_running_tasks_survive_a_restart_of_the_master(fresh_lab, tmp_path):
+    lab = fresh_lab
     done = lab.submit_stub(tasks=2)
     lab.stub_result(done)
     job = lab.submit_stub(tasks=4, until=tmp_path / "go", trace=tmp_path / "trace")
